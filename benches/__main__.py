@@ -81,7 +81,7 @@ def main() -> int:
         print("TorchTPU or the CPU has a void figure, so the docs stay as they are", file=sys.stderr)
         return 1
     if not run.caveats:
-        PAGE.write_text(report.filled(PAGE.read_text(), run))
+        PAGE.write_text(report.page(run))
         PAGE.with_suffix(".svg").write_text(chart.svg(run))
         print(f"wrote {PAGE} and its chart")
     return 0

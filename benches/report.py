@@ -1,8 +1,9 @@
 """A run as Markdown tables, for the terminal and for docs/performance.md."""
 
 import math
-import re
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from string import Template
 
 from benches import targets
 from benches.backends import BACKENDS, PEERS
@@ -111,7 +112,7 @@ def _listed(lines: Iterable[str]) -> str:
 
 
 def sections(run: Run) -> dict[str, str]:
-    """By the name of their markers in the page."""
+    """By their names in page.md."""
     versions = {name: next(iter(measured.values())).version for name, measured in run.measured.items()}
     trained = [name for name in COMPARED if WORKLOADS[name].trains]
     compiled = Run(run.machine, measured={name: all for name, all in run.measured.items() if name != "cpu"})
@@ -147,11 +148,5 @@ def terminal(run: Run) -> str:
     return "\n\n".join(filter(None, [sections(run)["figures"], "### Targets", _targets(run), caveats]))
 
 
-def filled(page: str, run: Run) -> str:
-    """The page with the run's tables between its markers."""
-    for name, text in sections(run).items():
-        begin, end = f"<!-- make bench: {name} -->", f"<!-- end of {name} -->"
-        if not (found := re.search(f"{begin}.*?{end}", page, re.DOTALL)):
-            raise ValueError(f"the page needs the markers {begin} and {end}")
-        page = f"{page[: found.start()]}{begin}\n\n{text}\n\n{end}{page[found.end() :]}"
-    return page
+def page(run: Run) -> str:
+    return Template(Path(__file__).with_name("page.md").read_text()).substitute(sections(run))

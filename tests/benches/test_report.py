@@ -1,11 +1,11 @@
 """The benchmark's arithmetic and its check of results, on made-up measurements."""
 
 import math
+import re
 from xml.etree import ElementTree
 
 import pytest
 from benches import chart, report, runner, targets
-from benches.__main__ import PAGE
 from benches.backends import BACKENDS
 from benches.results import RESTARTED, Run, StepCost, mismatch
 from benches.worker import Measurement
@@ -119,14 +119,16 @@ def test_a_steps_work_is_summed_and_its_memory_is_the_largest():
     assert runner.step_cost(Target(), ["a", "b", "b"]) == StepCost(3, 110, 11, 10, 1, 13)
 
 
-def test_the_page_changes_only_between_its_markers(run):
-    page = PAGE.read_text()
-    filled = report.filled(page, run)
-    assert "0.600 µs MISSED" in filled
-    assert report.filled(filled, run) == filled
-    assert page[page.index("<!-- end of targets") : page.index("<!-- make bench: figures")] in filled
-    with pytest.raises(ValueError, match="markers"):
-        report.filled("# Performance", run)
+def test_the_page_has_the_targets_the_method_and_the_figures(run):
+    page = report.page(run)
+    assert page.index("0.600 µs MISSED") < page.index("## Method") < page.index("### Versions")
+
+
+def test_the_page_has_no_figure_but_the_runs():
+    page = report.page(Run("a machine"))
+    assert page.count("not measured") == len(targets.rows(Run("a machine")))
+    targets_removed = re.sub(r"[≥≤] [\d.]+(×| µs)", "", page)
+    assert re.findall(r"[\d.]+(?:×(?!\d)| (?:µs|ms|s|MB)\b)", targets_removed) == []
 
 
 def test_the_chart_has_a_bar_for_each_figure(run):

@@ -18,7 +18,7 @@ const (
 	ErrInvalidArgument Code = C.TORCHTPU_CODE_INVALID_ARGUMENT // a nil, a shape, a dtype, a name
 	ErrOutOfRange      Code = C.TORCHTPU_CODE_OUT_OF_RANGE     // a dimension or an index
 	ErrUnsupported     Code = C.TORCHTPU_CODE_UNSUPPORTED      // valid, but the library cannot run it
-	ErrOutOfMemory     Code = C.TORCHTPU_CODE_OUT_OF_MEMORY    // on the device
+	ErrOutOfMemory     Code = C.TORCHTPU_CODE_OUT_OF_MEMORY    // on the device, or on the host for a read
 	ErrPlugin          Code = C.TORCHTPU_CODE_PLUGIN           // it is missing, or cannot start
 	ErrDevice          Code = C.TORCHTPU_CODE_DEVICE           // compiling, running or a transfer failed
 	ErrTimeout         Code = C.TORCHTPU_CODE_TIMEOUT          // a wait outlasted TORCHTPU_TIMEOUT

@@ -54,6 +54,34 @@ func TestBadTransfersNameTheCause(t *testing.T) {
 	expectError(t, errorOf(torchtpu.NewStream(1<<32)), invalid, "no device 4294967296")
 }
 
+func TestNilGivesErrorsAndZeroValues(t *testing.T) {
+	_, owner := open(t)
+	x, invalid := owner.Ones([]int{2}), torchtpu.ErrInvalidArgument
+	var stream *torchtpu.Stream
+	var file *torchtpu.Safetensors
+	if _, found := file.Type("x"); found || len(file.Names()) != 0 || len(file.Metadata()) != 0 || stream.Device() != 0 {
+		t.Error("a nil file or stream describes something")
+	}
+	var s *torchtpu.Scope
+	s.Assign(x, x)
+	if s.Exp(x) != nil || s.Keep(x) != nil || s.Sum(x, make([]torchtpu.SumOptions, 2)...) != nil || s.Own(x, nil) != nil {
+		t.Error("a nil scope gave a tensor")
+	}
+	expectError(t, s.Err(), invalid, "the scope is nil")
+	expectError(t, s.Close(), invalid, "the scope is nil")
+}
+
+func TestAReadTooLargeForTheHostFails(t *testing.T) {
+	_, s := open(t)
+	// Beyond any address space; the second is also beyond what make accepts.
+	for _, size := range []int{1 << 46, 1 << 47} {
+		x := s.Expand(s.Ones([]int{1}), []int{size})
+		expectError(t, errorOf(torchtpu.ToSlice[float32](t.Context(), x)), torchtpu.ErrOutOfMemory, "the host")
+		expectError(t, errorOf(torchtpu.ToSlice[complex128](t.Context(), x)), torchtpu.ErrOutOfMemory, "the host")
+		expectError(t, errorOf(x.Bytes(t.Context())), torchtpu.ErrOutOfMemory, "the host")
+	}
+}
+
 func TestBadFilesNameTheCause(t *testing.T) {
 	stream, s := open(t)
 	path := filepath.Join(t.TempDir(), "x.safetensors")

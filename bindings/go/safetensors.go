@@ -47,36 +47,35 @@ func OpenSafetensors(path string) (*Safetensors, error) {
 	return f, nil
 }
 
-// Close gives up the file. Tensors that were loaded from it stay valid.
-func (f *Safetensors) Close() error {
+func (f *Safetensors) orEmpty() *Safetensors {
 	if f == nil {
-		return nil
+		return new(Safetensors)
 	}
-	return f.handle.close()
+	return f
 }
 
+// Close gives up the file. Tensors that were loaded from it stay valid.
+func (f *Safetensors) Close() error { return f.orEmpty().handle.close() }
+
 // Names returns the names of the tensors, sorted.
-func (f *Safetensors) Names() []string { return append([]string{}, f.names...) }
+func (f *Safetensors) Names() []string { return append([]string{}, f.orEmpty().names...) }
 
 // Type returns a tensor's type, and whether the file has that tensor. The dtype is 0 if the library lacks it.
 func (f *Safetensors) Type(name string) (Type, bool) {
-	kind, found := f.types[name]
+	kind, found := f.orEmpty().types[name]
 	return Type{kind.DType, append([]int{}, kind.Shape...)}, found
 }
 
 // Metadata returns the file's metadata.
-func (f *Safetensors) Metadata() map[string]string { return maps.Clone(f.metadata) }
+func (f *Safetensors) Metadata() map[string]string { return maps.Clone(f.orEmpty().metadata) }
 
 // Load copies one tensor to the stream's device.
 func (f *Safetensors) Load(stream *Stream, name string) (*Tensor, error) {
-	if f == nil {
-		f = new(Safetensors)
-	}
 	text, err := cString(name)
 	l := loan{err: err}
 	defer l.end()
 	var raw *C.torchtpu_tensor
-	if rawStream, rawFile := stream.lend(&l), borrow(&l, &f.handle, "file"); l.err == nil {
+	if rawStream, rawFile := stream.lend(&l), borrow(&l, &f.orEmpty().handle, "file"); l.err == nil {
 		l.fail(check(C.torchtpu_safetensors_load(rawStream, rawFile, text, &raw)))
 	}
 	return newTensor(raw), l.err

@@ -40,8 +40,17 @@ func (s *Stream) Compute(f func(*Scope) *Tensor) (*Tensor, error) {
 	return result, nil
 }
 
+// orFailed makes a nil scope one that has failed.
+func (s *Scope) orFailed() *Scope {
+	if s == nil {
+		return &Scope{err: invalid("the scope is nil")}
+	}
+	return s
+}
+
 // Close closes the scope's tensors, and returns its first error.
 func (s *Scope) Close() error {
+	s = s.orFailed()
 	s.mu.Lock()
 	owned, err := s.owned, s.err
 	s.owned, s.closed = nil, true
@@ -54,6 +63,7 @@ func (s *Scope) Close() error {
 
 // Err returns the scope's first error so far.
 func (s *Scope) Err() error {
+	s = s.orFailed()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.err
@@ -109,6 +119,7 @@ func (s *Scope) do(call func(*loan, *C.torchtpu_stream) []*Tensor) []*Tensor {
 
 // settle takes over the tensors and returns them. If the scope has failed or fails now, it closes them and returns nil.
 func (s *Scope) settle(tensors []*Tensor, err error) []*Tensor {
+	s = s.orFailed()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err == nil && s.closed {

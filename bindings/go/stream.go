@@ -45,23 +45,20 @@ func openStream(device int, open func(**C.torchtpu_stream) *C.torchtpu_error) (*
 	return s, nil
 }
 
-func (s *Stream) lend(l *loan) *C.torchtpu_stream {
+func (s *Stream) orEmpty() *Stream {
 	if s == nil {
-		s = new(Stream)
+		return new(Stream)
 	}
-	return borrow(l, &s.handle, "stream")
+	return s
 }
+
+func (s *Stream) lend(l *loan) *C.torchtpu_stream { return borrow(l, &s.orEmpty().handle, "stream") }
 
 // Close gives up the stream. Its work goes on, and its tensors stay valid.
-func (s *Stream) Close() error {
-	if s == nil {
-		return nil
-	}
-	return s.handle.close()
-}
+func (s *Stream) Close() error { return s.orEmpty().handle.close() }
 
 // Device returns the index of the stream's device.
-func (s *Stream) Device() int { return s.device }
+func (s *Stream) Device() int { return s.orEmpty().device }
 
 // Synchronize waits for the stream's work, and returns its first failure that no read has returned.
 func (s *Stream) Synchronize(ctx context.Context) error {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"syscall"
 	"unsafe"
 )
 
@@ -65,7 +66,10 @@ func FromBytes(stream *Stream, dtype DType, data []byte, shape ...int) (*Tensor,
 // ToSlice waits for the tensor's elements and returns them, row-major, or the failure of any op that they depend on.
 // T must match the tensor's dtype.
 func ToSlice[T Element](ctx context.Context, t *Tensor) ([]T, error) {
-	data := make([]T, t.Numel())
+	data, err := allocate[T](t, 1)
+	if err != nil {
+		return nil, err
+	}
 	if err := t.read(ctx, DTypeOf[T](), bytesOf(data)); err != nil {
 		return nil, err
 	}
@@ -95,11 +99,33 @@ func Item[T Element](ctx context.Context, t *Tensor) (T, error) {
 
 // Bytes is [ToSlice] for any dtype.
 func (t *Tensor) Bytes(ctx context.Context) ([]byte, error) {
-	data := make([]byte, t.Numel()*t.DType().Size())
+	data, err := allocate[byte](t, t.DType().Size())
+	if err != nil {
+		return nil, err
+	}
 	if err := t.read(ctx, t.DType(), data); err != nil {
 		return nil, err
 	}
 	return data, nil
+}
+
+// allocate returns a slice with width items for each of the tensor's elements.
+func allocate[T any](t *Tensor, width int) ([]T, error) {
+	count := t.Numel() * width
+	if !hostCanMap(count * int(unsafe.Sizeof(*new(T)))) {
+		return nil, &Error{ErrOutOfMemory, fmt.Sprintf("the host has too little memory for %v", t)}
+	}
+	return make([]T, count), nil
+}
+
+// hostCanMap asks the system before make does, as a refusal there ends the process and cannot be recovered from.
+func hostCanMap(bytes int) bool {
+	// Small reads are spared the system calls.
+	if bytes < 1<<28 {
+		return true
+	}
+	trial, err := syscall.Mmap(-1, 0, bytes, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON)
+	return err == nil && syscall.Munmap(trial) == nil
 }
 
 func (t *Tensor) read(ctx context.Context, dtype DType, data []byte) error {

@@ -142,6 +142,14 @@ def test_indexing_reads_and_writes(key):
     check(run, CUBE)
 
 
+@pytest.mark.parametrize("shape", [(), (0, 2), (4,), (2, 2)])
+def test_in_looks_at_every_element(shape):
+    host = np.resize(np.float32([3, 1, 2, 4]), shape)
+    x = tp.asarray(host)
+    for value in 3.0, 4, 5, None:
+        assert (value in x) is (value in host)
+
+
 def test_a_slice_is_a_view_and_may_overlap_what_is_written_to_it():
     def run(xp, x):
         x = +x

@@ -123,6 +123,11 @@ class Array(Tensor):
     def __iter__(self) -> Iterator["Array"]:
         return (self[index] for index in range(len(self)))
 
+    def __contains__(self, value: object) -> bool:
+        """Whether any element equals it, as in NumPy."""
+        operand = _operand(self, value)
+        return operand is not NotImplemented and bool(call_one("any", self == operand))
+
     def to_device(self, device: int, /) -> "Array":
         """The array itself if it is on `device`, and else a copy that is."""
         if device == self.device:

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from torchtpu._cli import doctor
 from torchtpu._target import libtpu_path
 
 
@@ -32,6 +33,15 @@ def test_the_doctor_fails_an_unusable_device_with_the_fix(cli, variable, value):
     report = cli("doctor", status=1, **{variable: value}).stdout
     assert value in report.partition("error: ")[2]
     assert f"fix: Correct or unset {variable}." in report and "NOT usable" in report
+
+
+@pytest.mark.parametrize("value, errors", [("never", 1), ("", 0), ("warn", 0), ("error", 0), ("\ufeff Allow\r", 0)])
+def test_the_doctor_takes_the_fallback_policies_that_the_adapter_does(monkeypatch, value, errors):
+    monkeypatch.setenv("TORCHTPU_FALLBACK", value)
+    doctor.check_variables(found := doctor.Examination())
+    assert [(it.severity, it.fix) for it in found.problems] == [
+        ("error", "Correct or unset TORCHTPU_FALLBACK.")
+    ] * errors
 
 
 def test_the_cache_is_shown_pruned_and_cleared(cli, run_python, undocumented):

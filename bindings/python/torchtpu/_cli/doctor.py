@@ -138,6 +138,10 @@ def check_variables(found: Examination) -> None:
         meant = difflib.get_close_matches(suffix, SETTINGS, 1, 0.8) if prefix == "TORCHTPU" else []
         if meant and name != f"TORCHTPU_{meant[0]}":
             found.warn(f"{name!r} has no effect.", f"Rename it to TORCHTPU_{meant[0]}.")
+    # The adapter reads it only when an op falls back, which no check makes one do.
+    if (policy := _settings.variable("TORCHTPU_FALLBACK")).lower() not in ("", "warn", "error", "allow"):
+        problem = f'TORCHTPU_FALLBACK is "{policy}", but must be warn, error or allow.'
+        found.fail(problem, "Correct or unset TORCHTPU_FALLBACK.")
     missing = [name for name in RENDEZVOUS if name not in variables]
     rank, size = variables.get("RANK", ""), variables.get("WORLD_SIZE", "")
     if missing and (rank or size):

@@ -2,6 +2,10 @@
 
 import pytest
 
+from torchtpu import _abi
+from torchtpu._cli.explain import source
+from torchtpu._cli.explain.timeline import Timeline
+
 PLANTED = """
     import sys
     import numpy as np
@@ -40,6 +44,23 @@ PLANTED = """
     wide = (wide + 1).exp()
     layer = torch.nn.Linear(130, 256).to("tpu")
     layer(torch.ones(8, 130, device="tpu")).sum().backward()  # tiles
+    heads = torch.ones(1, 1, 8, 130, device="tpu")
+    torch.nn.functional.scaled_dot_product_attention(heads, heads, heads)  # attention
+    compared = torch.from_numpy(np.ones((8, 8))).to("tpu")  # narrow
+    compared > 0, compared.argmax(), compared.float()
+    torch.from_numpy(np.ones((8, 8))).to("tpu").float()
+
+    import concurrent.futures, threading
+
+    def late():
+        threading.main_thread().join()
+        torch.ones(4, dtype=torch.float64, device="tpu")  # thread
+
+    threading.Thread(target=late, name="trainer").start()
+    threading.Thread(target=threading.Event().wait, daemon=True).start()
+    idle = concurrent.futures.ThreadPoolExecutor()
+    idle.submit(int)
+    sys.exit()
 """
 OLD_CODE = """
     def unused(model, device):
@@ -64,6 +85,9 @@ EXPECTED = [
     ("script.py", "fallback", "fallback", "cpu_only::double"),
     ("script.py", "float64", "float64", "2 ops"),
     ("script.py", "tiles", "tile_padding", "130 to 256"),
+    ("script.py", "attention", "tile_padding", "attention pads 130 to 256"),
+    ("script.py", "narrow", "float64", "2 ops"),
+    ("script.py", "thread", "float64", "made by ones"),
     ("old_code.py", "import", "torch_xla", "torch_xla.core.xla_model"),
     ("old_code.py", "cuda", "cuda", ".cuda()"),
     ("old_code.py", "name", "cuda", "cuda:0"),
@@ -82,8 +106,49 @@ def test_names_each_problem_and_its_line(module_cli, planted, file, mark, kind, 
 def test_reports_nothing_else_and_ranks_by_time(planted, undocumented):
     assert len(planted["findings"]) == len(EXPECTED)
     seconds = [finding["seconds"] for finding in planted["findings"]]
-    assert seconds == sorted(seconds[:4], reverse=True) + [None] * 6 and seconds[3] > 0
-    assert undocumented(planted) == set()
+    assert seconds == sorted(seconds[:4], reverse=True) + [None] * 9 and seconds[3] > 0
+    assert undocumented(planted) == set() and planted["compared_ops"] is None
+
+
+LEFTOVERS = """
+    import torch
+    import torch as th
+    import torch.cuda.nvtx  # left
+    from torch.cuda.amp import autocast  # left
+    from torch import cuda, nn  # left
+    from . import cuda as ours
+
+    def train(model, device="cuda"):  # left
+        torch.device("cuda" if model else "cpu")  # left
+        name: str = "cuda"  # left
+        options = {"device": "cuda"}  # left
+        device, dtype = "cuda", torch.half  # left
+        device = device or f"cuda:{model}"  # left
+        device = "cuda:%d" % 1  # left
+        cuda.synchronize()  # left
+        th.cuda.synchronize()  # left
+        with autocast():  # left
+            return "cuda:0"  # left
+
+    def choose(parser, device: Literal["cuda"]):
+        parser.add_argument("--device", choices=["cpu", "cuda"], help=f"{device}cuda")
+        if device == "cuda" or device in ("cuda", "cpu") or device.startswith("cuda") or device != f"cuda:{parser}":
+            return {"cuda": nn.ReLU(), "cpu": torch.ones(1)}["cuda"], ours.run()
+        match device:
+            case "cuda":
+                pass
+"""
+
+
+def test_finds_cuda_wherever_it_is_used_and_not_where_it_is_only_mentioned(cli):
+    found = [finding.line for finding in source.leftovers(str(cli.folder / cli.write(LEFTOVERS)))]
+    assert found == [number for number, line in enumerate(LEFTOVERS.splitlines(), 1) if line.endswith("# left")]
+
+
+def test_compiles_that_overlap_count_once():
+    spans = [("a", 0, 4), ("b", 1, 2), ("c", 3, 5), ("other", 4, 8), ("a", 7, 9)]
+    timeline = Timeline([(_abi.SPAN_COMPILE, name, start * 10**9, end * 10**9) for name, start, end in spans])
+    assert timeline.seconds_compiling({"a", "b", "c"}) == 7
 
 
 def test_a_clean_script_has_no_problems(cli):
@@ -133,13 +198,23 @@ NUMERICS = """
         (torch.zeros(3, device="tpu", requires_grad=True).sqrt() * 0).sum().backward()  # backward
     if sys.argv[1] == "denormal":
         torch.full((3,), 1e-40).to("tpu").mul_(1e30)  # denormal
+    if sys.argv[1] == "upload":
+        torch.tensor([1, torch.nan]).to("tpu").exp()  # upload
+    if sys.argv[1] == "literal":
+        torch.tensor([1, torch.nan], device="tpu").exp()  # literal
 """
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "case, kind, words",
-    [("forward", "nan", "aten.log"), ("backward", "nan", "SqrtBackward"), ("denormal", "mismatch", "aten.mul_")],
+    [
+        ("forward", "nan", "aten.log"),
+        ("backward", "nan", "SqrtBackward"),
+        ("denormal", "mismatch", "aten.mul_"),
+        ("upload", "nan", "arrived from the host"),
+        ("literal", "nan", "arrived from the host"),
+    ],
 )
 def test_numerics_finds_the_first_op_that_goes_wrong(cli, case, kind, words):
     (finding,) = cli.json("explain", "--numerics", cli.write(NUMERICS), case)["findings"]
@@ -150,4 +225,10 @@ def test_numerics_finds_the_first_op_that_goes_wrong(cli, case, kind, words):
 @pytest.mark.slow
 def test_numerics_passes_a_sound_training_step(cli):
     report = cli.json("explain", "--numerics", cli.write(NUMERICS), "clean")
-    assert report["findings"] == [] and report["ops"] > 100
+    assert report["findings"] == [] and report["ops"] > 100 and report["compared_ops"] > 50
+
+
+def test_numerics_does_not_pass_what_it_has_not_compared(cli):
+    script = cli.write("import torchtpu\ntorchtpu.ops.log(torchtpu.ones(3) - 5)")
+    report = cli("explain", "--numerics", script).stdout
+    assert "nothing was compared" in report and "compared 0 ops" in report and "no problems" not in report

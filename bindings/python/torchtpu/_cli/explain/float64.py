@@ -10,6 +10,8 @@ from torchtpu._cli.observer import UPLOAD, VIEW, Op, Origin, Value
 
 # Wide values that are older are forgotten, and then stand for themselves.
 REMEMBERED = 1 << 16
+# A cast to a narrower type is the cure, and so is not reported.
+CASTS = ("copy", "to", "_to_copy", "type_as")
 
 
 def is_wide(value: Value) -> bool:
@@ -25,7 +27,7 @@ class Float64:
 
     def add(self, op: Op) -> None:
         inputs, outputs = list(filter(is_wide, op.inputs)), list(filter(is_wide, op.outputs))
-        if not outputs:
+        if not outputs and (not inputs or op.name in CASTS):
             return
         if len(self._sources) > REMEMBERED:
             self._sources = dict(list(self._sources.items())[REMEMBERED // 2 :])

@@ -11,11 +11,13 @@ from torch.utils._pytree import tree_leaves, tree_map
 from torchtpu._cli import sites
 from torchtpu._cli.explain.finding import Finding, Kind
 
-FIXES: dict[Kind, str] = {
-    "nan": "Keep its operands within its domain: clamp them, add an epsilon, or find where an infinity came from.",
-    "mismatch": "The device flushes denormal numbers to zero and sums in another order: rescale the operands, or use "
-    "a wider dtype here. If that is not the cause, it is a fault of TorchTPU's: please report it.",
-}
+DOMAIN_FIX = "Keep its operands within its domain: clamp them, add an epsilon, or find where an infinity came from."
+DATA_FIX = "Find where the host's data got it, in a file or in preprocessing. Drop it, or replace it with nan_to_num."
+MISMATCH_FIX = (
+    "The device flushes denormal numbers to zero and sums in another order: rescale the operands, or use "
+    "a wider dtype here. If that is not the cause, it is a fault of TorchTPU's: please report it."
+)
+ARRIVAL = "The data arrived from the host with a NaN in it, the first on the device."
 
 
 def is_on_device(value: object) -> bool:
@@ -30,6 +32,7 @@ class Comparison(TorchDispatchMode):
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.findings: list[Finding] = []
+        self.compared = 0
 
     def __torch_dispatch__(
         self, func: Any, types: Sequence[type], args: Sequence[Any] = (), kwargs: dict[str, Any] | None = None
@@ -38,6 +41,10 @@ class Comparison(TorchDispatchMode):
         if any(kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for kind in types):  # type: ignore[attr-defined]
             return NotImplemented
         kwargs = kwargs or {}
+        # `torch.tensor` uploads out of a mode's sight, and shows it the result with this op.
+        if func is torch.ops.aten.lift_fresh.default and not self.findings and is_on_device(args[0]):
+            if has_nan(args[0].cpu()):
+                self.report("nan", ARRIVAL, DATA_FIX)
         if self.findings or not is_computation(func):
             return func(*args, **kwargs)
 
@@ -54,16 +61,21 @@ class Comparison(TorchDispatchMode):
         described = ", ".join(f"{str(it.dtype).removeprefix('torch.')} {tuple(it.shape)}" for it in copies.values())
         name = f"{func}({described[:200]})"
         if any(it is not None and has_nan(it) for it in actual):
-            self.report("nan", f"{name} gave the first NaN on the device: none of its operands there had one.")
-        elif copies and not is_random(func, args, kwargs):
-            if difference := departure(actual, on_cpu(func, args, kwargs, copies), operands):
-                self.report("mismatch", f"{name} is the first op to depart from the CPU: {difference}.")
+            if any(isinstance(it, torch.Tensor) and it.is_cpu and has_nan(it) for it in tree_leaves((args, kwargs))):
+                self.report("nan", ARRIVAL, DATA_FIX)
+            else:
+                problem = f"{name} gave the first NaN on the device: none of its operands there had one."
+                self.report("nan", problem, DOMAIN_FIX)
+        elif copies and not is_random(func, args, kwargs) and (expected := on_cpu(func, args, kwargs, copies)):
+            self.compared += 1
+            if difference := departure(actual, expected, operands):
+                self.report("mismatch", f"{name} is the first op to depart from the CPU: {difference}.", MISMATCH_FIX)
         return returned
 
-    def report(self, kind: Kind, problem: str) -> None:
+    def report(self, kind: Kind, problem: str, fix: str) -> None:
         if node := torch._C._current_autograd_node():
             problem += f" It ran in the backward pass, for {node.name()}."
-        self.findings.append(Finding.at(sites.current(), kind, problem, FIXES[kind]))
+        self.findings.append(Finding.at(sites.current(), kind, problem, fix))
 
 
 def is_computation(func: Any) -> bool:

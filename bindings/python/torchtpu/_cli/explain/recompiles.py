@@ -115,7 +115,7 @@ class Recompiles:
     def findings(self, timeline: Timeline) -> Iterator[Finding]:
         for (file, line), cause in self._causes.items():
             if cause.count >= FEWEST:
-                seconds = sum(timeline.compile_seconds[program] for program in cause.programs)
+                seconds = timeline.seconds_compiling(set(cause.programs))
                 problem = f"The program changed here {cause.count:,} times, and each is compiled anew. At first, "
                 yield Finding("recompile", file, line, f"{problem}{cause.difference}.", cause.fix, cause.count, seconds)
 

@@ -29,30 +29,39 @@ class Products:
     worst: tuple[int, str, tuple[int, ...]] = (0, "", ())
 
 
+def products(op: Op) -> Iterator[tuple[str, list[int], tuple[int, int]]]:
+    """Of a product's three dimensions, the matrix unit streams one and holds two. Each comes with a name for people."""
+    shapes = [value.type.shape for value in op.inputs]
+    if len(shapes) < 2 or not op.outputs:
+        return
+    result = op.outputs[0].type.shape
+    if op.name in ("mm", "addmm", "bmm", "baddbmm"):
+        yield op.name, [*result[:-1]], (shapes[-2][-1], result[-1])
+    elif op.name == "convolution":
+        batch, channels, *places = result
+        yield op.name, [batch, *places, *shapes[1][2:]], (shapes[0][1], channels)
+    elif "scaled_dot_product" in op.name and not op.name.endswith("_backward"):
+        keys, head_size = shapes[1][-2:]
+        yield "attention", [*result[:-1]], (head_size, keys)
+        yield "attention", [*result[:-1]], (keys, result[-1])
+
+
 class Tiles:
     def __init__(self) -> None:
         self._lines: dict[tuple[str, int], Products] = {}
 
     def add(self, op: Op) -> None:
-        """Of a product's three dimensions, the matrix unit holds two and streams the third."""
-        if op.name in ("mm", "addmm", "bmm", "baddbmm") and len(op.inputs) >= 2 and op.outputs:
-            *streamed, columns = op.outputs[0].type.shape
-            held = op.inputs[-2].type.shape[-1], columns
-        elif op.name == "convolution" and len(op.inputs) >= 2 and op.outputs:
-            batch, channels, *places = op.outputs[0].type.shape
-            held, streamed = (op.inputs[0].type.shape[1], channels), [batch, *places, *op.inputs[1].type.shape[2:]]
-        else:
-            return
         # The gradients' products repeat the dimensions of the forward pass, whose lines are the ones to change.
         if op.is_backward:
             return
-        work = math.prod([*streamed, *map(padded, held)])
-        least = 0 if work >= LARGE and op.name != "convolution" else TILE
-        awkward = tuple(size for size in held if size > least and size % TILE)
-        waste = work - work * math.prod(awkward) // math.prod(map(padded, awkward))
-        line = self._lines.setdefault((op.site.file, op.site.line), Products())
-        line.count, line.work, line.waste = line.count + 1, line.work + work, line.waste + waste
-        line.worst = max(line.worst, (waste, op.name, awkward))
+        for index, (name, streamed, held) in enumerate(products(op)):
+            work = math.prod([*streamed, *map(padded, held)])
+            least = 0 if work >= LARGE and name != "convolution" else TILE
+            awkward = tuple(size for size in held if size > least and size % TILE)
+            waste = work - work * math.prod(awkward) // math.prod(map(padded, awkward))
+            line = self._lines.setdefault((op.site.file, op.site.line), Products())
+            line.count, line.work, line.waste = line.count + (index == 0), line.work + work, line.waste + waste
+            line.worst = max(line.worst, (waste, name, awkward))
 
     def findings(self) -> Iterator[Finding]:
         overall = sum(line.work for line in self._lines.values())

@@ -1,25 +1,32 @@
 """How long compiles and waits took, from the core's profile. Times are nanoseconds since the Unix epoch."""
 
 import bisect
-import collections
 import ctypes
+from collections.abc import Iterable
 
 from torchtpu import _abi, _c
 
 
+def union(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    merged: list[tuple[int, int]] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            start, earlier_end = merged.pop()
+            end = max(end, earlier_end)
+        merged.append((start, end))
+    return merged
+
+
 class Timeline:
     def __init__(self, spans: list[tuple[int, str, int, int]]) -> None:
-        self.compile_seconds: dict[str, float] = collections.defaultdict(float)
-        """By program, loading from the disk cache included."""
         self._syncs = [(start, end) for kind, _, start, end in spans if kind == _abi.SPAN_SYNC]
-        self._compiling: list[tuple[int, int]] = []
-        for kind, name, start, end in spans:
-            if kind != _abi.SPAN_SYNC:
-                self.compile_seconds[name] += (end - start) / 1e9
-                if self._compiling and start <= self._compiling[-1][1]:
-                    start, earlier_end = self._compiling.pop()
-                    end = max(end, earlier_end)
-                self._compiling.append((start, end))
+        self._compiles = [(name, start, end) for kind, name, start, end in spans if kind != _abi.SPAN_SYNC]
+        self._compiling = union((start, end) for _, start, end in self._compiles)
+
+    def seconds_compiling(self, programs: set[str]) -> float:
+        """Loading from the disk cache included. Compiles run side by side, and time that they share counts once."""
+        spans = union((start, end) for name, start, end in self._compiles if name in programs)
+        return sum(end - start for start, end in spans) / 1e9
 
     def seconds_between(self, start: int, end: int) -> float:
         """Less any compiling, which is another problem or none."""

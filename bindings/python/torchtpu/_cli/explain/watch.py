@@ -21,6 +21,7 @@ class Run:
     exit_status: int
     seconds: float
     ops: int
+    compared_ops: int | None
     findings: list[Finding]
     imported_files: list[str]
 
@@ -68,17 +69,17 @@ def run(command: list[str], checks_numerics: bool) -> Run:
 
         start = time.monotonic()
         with Comparison() as comparison:
-            status = script.run(command)
-        findings = comparison.findings
+            status = script.run(command, waits_after_failure=True)
+        findings, compared = comparison.findings, comparison.compared
     else:
         watcher, profile = Watcher(), Profile()
         watcher.start(is_dry_run=False)
         start = time.monotonic()
-        status = script.run(command)
+        status = script.run(command, waits_after_failure=True)
         watcher.stop()
-        findings = watcher.findings(profile.stop())
+        findings, compared = watcher.findings(profile.stop()), None
     seconds, ops = time.monotonic() - start, _c.filled(_abi.Stats, _c.lib.stats_get).ops
-    return Run(status, seconds, ops, findings, imported_files())
+    return Run(status, seconds, ops, compared, findings, imported_files())
 
 
 def imported_files() -> list[str]:

@@ -12,6 +12,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 from torch import nn
+from torch.nn.attention.flex_attention import flex_attention
 from torch.testing import assert_close
 
 import torchtpu as tp
@@ -248,6 +249,20 @@ def test_loops_stay_in_the_program(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:flex_attention called without torch.compile")
+def test_flex_attention_that_was_traced_on_the_cpu(tmp_path):
+    model, query = module(lambda query: flex_attention(query, query, query)), torch.randn(1, 2, 16, 8)
+    tp.export(model, tmp_path, query)
+    assert_close(run(tp.Bundle(tmp_path), query=query)["output"], model(query))
+
+
+def test_a_compiled_module_keeps_its_names(tmp_path):
+    model, x = nn.Linear(3, 2), torch.randn(2, 3)
+    tp.export(torch.compile(model), tmp_path, x)
+    assert_close(run(tp.Bundle(tmp_path), input=x)["output"], model(x))
+    assert load_file(tmp_path / manifest(tmp_path)["weights"]["name"]).keys() == model.state_dict().keys()
+
+
 def test_a_collective_is_refused(tmp_path):
     from torchtpu._torch.communicator import Communicator
 

@@ -44,10 +44,12 @@ def capture_forms(function: str, graph: Graph, device: int, *, needs_tpu_form: b
 def _moved(module: torch.fx.GraphModule, device: torch.device) -> torch.fx.GraphModule:
     """A copy that makes all its tensors on `device`, wherever the model was when it was traced."""
     module = copy.deepcopy(module)
-    for part in module.modules():
-        for node in part.graph.nodes if isinstance(part, torch.fx.GraphModule) else ():
+    for part in (it for it in module.modules() if isinstance(it, torch.fx.GraphModule)):
+        for node in part.graph.nodes:
             arguments = node.args, node.kwargs
             node.args, node.kwargs = map_aggregate(arguments, lambda it: device if isinstance(it, torch.device) else it)
+        # Some higher-order ops call a subgraph's code, and do not read its nodes.
+        part.recompile()
     return module
 
 

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
+from torch._dynamo import OptimizedModule
 from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind, OutputKind
 from torch.utils import _pytree as pytree
@@ -109,6 +110,9 @@ def trace(
 
     if not isinstance(model, torch.nn.Module):
         raise TypeError(f"expected a torch.nn.Module or an ExportedProgram, got {type(model).__name__}")
+    # The wrapper from torch.compile hides the module's parameters behind `*args`, and prefixes its weights' names.
+    while isinstance(model, OptimizedModule):
+        model = model._orig_mod
     if not calls:
         raise ValueError("a module needs an example of its inputs: torchtpu.export(model, folder, example)")
     for name, (arguments, options) in calls:

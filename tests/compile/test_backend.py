@@ -103,10 +103,39 @@ def test_as_strided_sees_the_whole_storage():
 def test_strides_are_the_traced_ones():
     images = torch.randn(2, 4, 5, 5).to(memory_format=torch.channels_last).requires_grad_()
     agrees(lambda x: (F.max_pool2d(x, 2).relu().permute(0, 2, 3, 1).view(-1, 4), x.mT * 2), (images,))
-    # Tracing takes a convolution's result to be contiguous, which in eager mode it is not.
-    flattened = torch.compile(lambda x, w: F.conv2d(x, w).as_strided((2, 48), (48, 1)))
-    weight = torch.randn(3, 4, 2, 2)
-    assert_close(flattened(images.to("tpu"), weight.to("tpu")).cpu(), F.conv2d(images, weight).flatten(1))
+    agrees(lambda x, w: F.conv2d(x, w).as_strided((2, 48), (48, 1)), (images.detach(), torch.randn(3, 4, 2, 2)))
+
+
+@pytest.mark.parametrize(
+    ("convolve", "rank", "last", "dynamic"),
+    [(F.conv2d, 2, 0, False), (F.conv2d, 2, 1, True), (F.conv_transpose2d, 2, 0, False), (F.conv3d, 3, 0, False)],
+)
+def test_a_convolution_keeps_channels_last(convolve, rank, last, dynamic):
+    """`last` is the operand that is channels-last."""
+
+    def function(x, weight, bias):
+        return convolve(x, weight, bias).movedim(1, -1).view(-1, 4)
+
+    def results(function, device):
+        leaves = [x.to(device, copy=True).requires_grad_() for x in operands]
+        out = function(*leaves)
+        return [out, *torch.autograd.grad(out.square().sum(), leaves)]
+
+    operands = [torch.randn(2, 4, *[5] * rank), torch.randn(4, 4, *[3] * rank), torch.randn(4)]
+    operands[last] = operands[last].movedim(1, -1).contiguous().movedim(-1, 1)
+    actual = results(torch.compile(function, fullgraph=True, dynamic=dynamic), "tpu")
+    assert_close(actual, results(function, "tpu"), rtol=1e-4, atol=1e-3, check_stride=True)
+    # Whether the CPU keeps the format of a volume depends on the kernel that it picks.
+    on_cpu = results(lambda *leaves: convolve(*leaves).movedim(1, -1).reshape(-1, 4), "cpu")
+    assert_close(actual, on_cpu, rtol=1e-4, atol=1e-3, check_device=False, check_stride=rank == 2)
+
+
+def test_a_batch_of_unknown_size_keeps_channels_last():
+    images, weight = torch.randn(3, 4, 5, 5).to(memory_format=torch.channels_last), torch.randn(2, 4, 3, 3)
+    moved = images.to("tpu")
+    torch._dynamo.decorators.mark_unbacked(moved, 0)
+    actual = torch.compile(F.conv2d, fullgraph=True)(moved, weight.to("tpu"))
+    assert_close(actual, F.conv2d(images, weight), rtol=1e-4, atol=1e-5, check_device=False, check_stride=True)
 
 
 def test_conjugate_views():
@@ -306,11 +335,26 @@ def test_a_checkpoint_draws_once_on_another_device(device):
     assert_close(torch.autograd.grad(result.sum(), x)[0], result, check_device=False)
 
 
+def block(x, up, down):
+    return x + (F.gelu(x @ up).sin() @ down)
+
+
+def test_a_checkpoint_saves_only_its_inputs():
+    arguments = grad(32, 4), grad(4, 16), grad(16, 4)
+
+    def saved_sizes(compiled):
+        sizes = []
+        with torch.autograd.graph.saved_tensors_hooks(lambda x: sizes.append(x.numel()) or x, lambda x: x):
+            compiled(*(x.to("tpu") for x in arguments))
+        return sorted(sizes)
+
+    checkpointed = agrees(lambda *inputs: checkpoint(block, *inputs, use_reentrant=False), arguments)
+    assert saved_sizes(checkpointed) == sorted(x.numel() for x in arguments)
+    assert 32 * 16 in saved_sizes(torch.compile(block))
+
+
 @pytest.mark.libtpu
 def test_checkpointing_saves_memory_on_a_tpu(tmp_path, monkeypatch):
-    def block(x, up, down):
-        return x + (F.gelu(x @ up).sin() @ down)
-
     def peak(run, folder):
         compiled = torch.compile(lambda x, weights: [x := run(x, *pair) for pair in weights][-1].sum())
         shapes = [(128, 2048), (2048, 128)]

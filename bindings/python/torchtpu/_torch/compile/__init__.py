@@ -9,6 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch._prims_common import are_strides_like_channels_last_or_false
+from torch._subclasses import FakeTensorMode
+from torch.utils._pytree import tree_map_only
 
 
 def uses_tpu(graph: torch.fx.GraphModule) -> bool:
@@ -51,3 +54,26 @@ def register_flex_attention() -> None:
 
     register(flex_attention, "forward")
     register(flex_attention_backward, "backward")
+
+
+def _trace_with_eager_strides(op: torch._ops.OpOverload, input_at: int) -> None:
+    """A convolution's results are channels-last if its input or weight is. Tracing knows that only of other devices."""
+
+    def rule(mode: FakeTensorMode, _: Any, types: Any, arguments: Any, options: Any) -> Any:
+        result: Any = mode.__torch_dispatch__(op, types, arguments, options)
+        image, weight = arguments[input_at : input_at + 2]
+        if result is NotImplemented or image.device.type != "tpu":
+            return result
+        # The first size says nothing of the format, and one that depends on data would count against it.
+        if not any(are_strides_like_channels_last_or_false((1, *x.shape[1:]), x.stride()) for x in (image, weight)):
+            return result
+        layout = torch.channels_last if weight.dim() == 4 else torch.channels_last_3d
+        return tree_map_only(
+            torch.Tensor, lambda x: torch.empty_like(x, memory_format=layout) if x.dim() > 1 else x, result
+        )
+
+    torch.library.register_torch_dispatch(op, FakeTensorMode, rule)
+
+
+_trace_with_eager_strides(torch.ops.aten.convolution.default, 0)
+_trace_with_eager_strides(torch.ops.aten.convolution_backward.default, 1)

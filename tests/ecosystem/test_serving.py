@@ -1,5 +1,6 @@
 """Decoding settles into known programs: transformers' generate, and the example of a server."""
 
+import re
 import runpy
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 import torch
 import transformers
 from compile.compiling import counting
-from programs import costs_on_v6e
+from programs import costs_on_v6e, programs_of, tensor_sizes
 from torch._dynamo.utils import counters
 
 slow = pytest.mark.slow
@@ -98,6 +99,17 @@ def test_a_server_answers_as_if_each_request_were_alone(language_model, make_ser
         assert request.prompt + request.answer == alone[0].tolist()
     with pytest.raises(ValueError, match="at most 24 tokens"):
         server.submit([3] * 20, 5)
+
+
+def test_a_server_gives_its_cache_to_its_programs(language_model, make_server):
+    server = make_server(language_model().to("tpu"), seats=2, context=8, pages=37, page=4, chunk=4)
+    server.submit([3, 4, 5], 3)
+    programs = [program for program in programs_of(lambda: drain(server)) if "dot_general" in program]
+    cache = [pages.numel() for layer in server.cache for pages in layer]
+    assert len(programs) == 2
+    for program in programs:
+        donated = "".join(re.findall(r"tensor<\w+> \{[^}]*tf\.aliasing_output", program))
+        assert [size for size in tensor_sizes(donated) if size in cache] == cache
 
 
 @pytest.mark.libtpu

@@ -8,7 +8,8 @@ import torch.nn.functional as F
 from compile.compiling import agrees
 from ops.agreement import assert_agrees, noise
 from ops.test_attention import additive, attend, by_definition
-from programs import costs_on_v6e
+from programs import costs_on_v6e, programs_of, tensor_sizes
+from torch.nn.attention.flex_attention import BlockMask, flex_attention
 from torch.testing import assert_close
 
 slow = pytest.mark.slow
@@ -82,6 +83,29 @@ def test_compiled():
         return F.scaled_dot_product_attention(query * 2, key, value, is_causal=True, enable_gqa=True).contiguous()
 
     agrees(layer, [x.requires_grad_() for x in operands(key_heads=1)])
+
+
+def causal(query, key, value):
+    return F.scaled_dot_product_attention(query, key, value, is_causal=True)
+
+
+def within_blocks(query, key, value):
+    own = torch.arange(query.shape[2] // 128, dtype=torch.int32, device="tpu").view(1, 1, -1, 1)
+    mask = BlockMask.from_kv_blocks(torch.ones_like(own[..., 0]), own, seq_lengths=(query.shape[2], key.shape[2]))
+    return flex_attention(query, key, value, block_mask=mask)
+
+
+@pytest.mark.filterwarnings("ignore:flex_attention called without torch.compile")
+@pytest.mark.parametrize("attention", [causal, within_blocks])
+def test_no_program_holds_all_the_scores(attention):
+    def largest_tensor(length):
+        leaves = [noise(1, 1, length, 3, seed=seed).to("tpu").requires_grad_() for seed in range(3)]
+        programs = programs_of(lambda: torch.autograd.grad(attention(*leaves), leaves, leaves[0].detach()))
+        assert any("dot_general" in program for program in programs)
+        return max(tensor_sizes("".join(programs)))
+
+    assert (short := largest_tensor(2048)) < 2048**2
+    assert largest_tensor(16384) <= 8 * short
 
 
 def memory_on_v6e(length, attention):

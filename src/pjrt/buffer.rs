@@ -140,12 +140,17 @@ impl Buffer {
             .map_or_else(|| error!(Internal, "a buffer was used after it was donated"), |it| *it.clone()))
     }
 
-    /// Waits until the contents are computed, for at most `TORCHTPU_TIMEOUT`.
-    pub fn wait(&self) -> Result<()> {
+    /// The end of the launch or the transfer that fills it.
+    pub fn ready(&self) -> Result<Event> {
         self.check_usable()?;
         let api = self.session.api;
         // SAFETY: the buffer is live, and the event is ours.
-        unsafe { Event::new(api, call!(api, PJRT_Buffer_ReadyEvent { buffer: self.raw })?.event) }.wait()
+        unsafe { Ok(Event::new(api, call!(api, PJRT_Buffer_ReadyEvent { buffer: self.raw })?.event)) }
+    }
+
+    /// Waits until the contents are computed, for at most `TORCHTPU_TIMEOUT`.
+    pub fn wait(&self) -> Result<()> {
+        self.ready()?.wait()
     }
 
     /// Copies the contents, row-major, to `out`, which must be of their size. Waits for at most `TORCHTPU_TIMEOUT`.

@@ -57,9 +57,33 @@ pub fn machine_has_tpu() -> bool {
 
 /// The bytes of main memory.
 pub(super) fn memory() -> Option<u64> {
-    let text = fs::read_to_string("/proc/meminfo").ok()?;
-    let kibibytes = text.lines().find_map(|line| line.strip_prefix("MemTotal:"))?.split_whitespace().next()?;
-    kibibytes.parse::<u64>().ok()?.checked_mul(1024)
+    figure(&fs::read_to_string("/proc/meminfo").ok()?, "MemTotal:")
+}
+
+/// The bytes that this process can still take: the least that the machine, its container and `ulimit -v` leave.
+pub fn free_host_memory() -> Option<u64> {
+    free_memory(|path| fs::read_to_string(path).unwrap_or_default())
+}
+
+fn free_memory(read: impl Fn(&str) -> String) -> Option<u64> {
+    let left = |limit: Option<u64>, used: &dyn Fn() -> Option<u64>| Some(limit?.saturating_sub(used()?));
+    let (machine, old_group) = (read("/proc/meminfo"), read("/sys/fs/cgroup/memory/memory.stat"));
+    // A group's cached files are not counted as used, since they make way.
+    let bounds = [
+        figure(&machine, "MemAvailable:").map(|free| free + figure(&machine, "SwapFree:").unwrap_or(0)),
+        left(figure(&read("/sys/fs/cgroup/memory.max"), ""), &|| figure(&read("/sys/fs/cgroup/memory.stat"), "anon ")),
+        left(figure(&old_group, "hierarchical_memory_limit "), &|| figure(&old_group, "total_rss ")),
+        left(figure(&read("/proc/self/limits"), "Max address space"), &|| {
+            figure(&read("/proc/self/status"), "VmSize:")
+        }),
+    ];
+    bounds.into_iter().flatten().min()
+}
+
+/// The bytes on the line that begins with `label` in one of the kernel's tables. A limit that is not set has none.
+fn figure(table: &str, label: &str) -> Option<u64> {
+    let mut words = table.lines().find_map(|line| line.strip_prefix(label))?.split_whitespace();
+    words.next()?.parse::<u64>().ok()?.checked_mul(if words.next() == Some("kB") { 1024 } else { 1 })
 }
 
 /// The processor's model and instruction sets, on which machine code compiled here depends.
@@ -94,6 +118,25 @@ mod tests {
         assert!(!has_tpu(bus.path()));
         plug("v6e", "0x1ae0\n", "0x006f\n");
         assert!(has_tpu(bus.path()));
+    }
+
+    #[test]
+    fn free_memory_is_the_least_that_any_limit_leaves() {
+        let machine = [("/proc/meminfo", "MemTotal: 100 kB\nMemAvailable:   7 kB\nSwapFree: 1 kB\n")];
+        let with = |files: &[(&str, &str)]| {
+            free_memory(|path| machine.iter().chain(files).find(|it| it.0 == path).map_or("", |it| it.1).to_owned())
+        };
+        let group = |limit| {
+            [("/sys/fs/cgroup/memory.max", limit), ("/sys/fs/cgroup/memory.stat", "anon_thp 1\nanon 30\nfile 60\n")]
+        };
+        let process = |limit| [("/proc/self/limits", limit), ("/proc/self/status", "VmSize:\t 2 kB\n")];
+        assert_eq!(with(&[]), Some(8192));
+        assert_eq!([with(&group("max\n")), with(&group("100\n")), with(&group("10\n"))], [8192, 70, 0].map(Some));
+        let old_group = "hierarchical_memory_limit 500\ntotal_rss_huge 1\ntotal_rss 100\n";
+        assert_eq!(with(&[("/sys/fs/cgroup/memory/memory.stat", old_group)]), Some(400));
+        assert_eq!(with(&process("Max address space  unlimited  unlimited  bytes\n")), Some(8192));
+        assert_eq!(with(&process("Max address space  3000  unlimited  bytes\n")), Some(952));
+        assert_eq!(free_memory(|_| String::new()), None);
     }
 
     #[test]

@@ -34,13 +34,9 @@ impl Array {
         Self::promised(FAILED.clone())
     }
 
-    /// The result of a launch that is on no tape.
+    /// The result of a transfer, or of a launch that is on no tape.
     pub fn promised(promise: Arc<Promise>) -> Arc<Self> {
         Arc::new(Self { promise: OnceLock::from(promise), ..Self::default() })
-    }
-
-    pub fn transferred(buffer: Buffer, hazards: Hazards) -> Arc<Self> {
-        Self::promised(Promise::transferred(buffer, hazards))
     }
 
     /// Says that it is one tensor's new contents and nothing else, and that its node has the old ones at `input`.
@@ -129,8 +125,9 @@ impl Promise {
         Arc::new(Self { buffer: OnceLock::new(), launch: Some(launch), placeholder: None, hazards })
     }
 
-    pub fn transferred(buffer: Buffer, hazards: Hazards) -> Arc<Self> {
-        Arc::new(Self { buffer: OnceLock::from(Ok(buffer)), launch: None, placeholder: None, hazards })
+    /// `copy` fills the buffer, if that is not over yet.
+    pub fn transferred(buffer: Buffer, copy: Option<Arc<Completion>>, hazards: Hazards) -> Arc<Self> {
+        Arc::new(Self { buffer: OnceLock::from(Ok(buffer)), launch: copy, placeholder: None, hazards })
     }
 
     pub fn placeholder(placeholder: Placeholder) -> Arc<Self> {

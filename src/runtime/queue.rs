@@ -223,13 +223,14 @@ impl Queue {
         launch.outputs.clear();
         drop(scalars);
         let (checks, number, stream) = (std::mem::take(&mut launch.checks), launch.number, launch.stream);
+        let allocated = launch.allocated;
         self.running.fetch_add(1, Ordering::Relaxed);
         let finish = move |reports: Result<Vec<u8>>| {
             drop(span);
             self.running.fetch_sub(1, Ordering::Relaxed);
             match reports {
                 Ok(reports) => completion.finish(verdicts(&checks, &reports, 0)),
-                Err(error) => completion.fail(self.late_fault(error, number, stream, &completion)),
+                Err(error) => completion.fail(self.late_fault(error, allocated, number, stream, &completion)),
             }
         };
         match buffers.next() {
@@ -239,9 +240,10 @@ impl Queue {
         Ok(())
     }
 
-    /// The plugin passes the error of a launch on to those that took its results. On a stream they are one fault.
+    /// The plugin passes the error of a launch or a transfer on to the launches that took its results. On a stream they
+    /// are one fault. `wanted` is the bytes of those results.
     #[cold]
-    fn late_fault(&self, error: Error, number: u64, stream: u64, launch: &Completion) -> Arc<Fault> {
+    pub fn late_fault(&self, error: Error, wanted: usize, number: u64, stream: u64, launch: &Completion) -> Arc<Fault> {
         let mut last = self.late_failure.lock();
         let is_same = |(known, place, fault): &&(Error, u64, Arc<Fault>)| {
             let (known, new) = (known.message(), error.message());
@@ -250,7 +252,8 @@ impl Queue {
         if let Some((.., fault)) = last.as_ref().filter(is_same) {
             return fault.clone();
         }
-        let fault = Fault::of_launch(self.device, launch.subject.blame(error.clone()), None);
+        let explained = launch.subject.blame(memory::explain_late(error.clone(), wanted));
+        let fault = Fault::of_launch(self.device, explained, None);
         last.insert((error, stream, fault)).2.clone()
     }
 
@@ -303,6 +306,7 @@ impl Queue {
             while self.running.load(Ordering::Relaxed) > 0 && Instant::now() < deadline {
                 std::thread::sleep(Duration::from_millis(1));
             }
+            memory::await_release(self.client);
             tried = self.issue(&mut launch, 0);
         }
         if let Err(error) = tried {

@@ -328,6 +328,6 @@ impl Salvage<'_> {
         let ty = ty?.clone();
         let identity = Arc::new(hlo::build(|| vec![hlo::parameter(ty)]).ok()?);
         let copy = self.execute(&identity, &[origin], &Scalars::default(), 1).ok()?.pop()?;
-        Some(Promise::transferred(copy, Hazards::default()))
+        Some(Promise::transferred(copy, None, Hazards::default()))
     }
 }

@@ -85,7 +85,7 @@ impl Recorder<'_> {
             let length = aside.nodes.len();
             self.device.flush(&mut aside, length);
             aside.launches().for_each(|launch| self.tape().follow(launch, length));
-            self.tape().has_exchanged = true;
+            self.tape().has_started_work = true;
             recorded?;
         } else {
             call(self)?;

@@ -53,7 +53,7 @@ impl Stream {
             Mode::Fused => tape.cuts(self.id).iter().for_each(|&length| self.device.flush(tape, length)),
             Mode::Strict | Mode::Debug => self.device.flush(tape, tape.nodes.len()),
         }
-        if tape.flushed == before && !std::mem::take(&mut tape.has_exchanged) {
+        if tape.flushed == before && !std::mem::take(&mut tape.has_started_work) {
             return Ok(result);
         }
         let (brake, awaited) = (tape.brake(), (mode == Mode::Debug).then(|| tape.launches().collect::<Vec<_>>()));

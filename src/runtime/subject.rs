@@ -1,4 +1,4 @@
-//! What a launch is, for its messages, and the error of a wait that it has outlasted.
+//! What a launch or a transfer is, for its messages, and the error of a wait that it has outlasted.
 
 use std::fmt::{self, Display};
 use std::sync::{Arc, Weak};
@@ -14,7 +14,8 @@ const MOST_STREAMS: usize = 4;
 
 /// It stays with the launch's results, so it keeps nothing large alive.
 pub(super) struct Subject {
-    program: Weak<Compilation>,
+    /// `None` for a transfer, whose kind is its one op.
+    program: Option<Weak<Compilation>>,
     count: usize,
     /// The last first.
     last_ops: [&'static str; MOST_OPS],
@@ -26,9 +27,13 @@ impl Subject {
     where
         Ops: DoubleEndedIterator<Item = &'static str> + ExactSizeIterator,
     {
-        let mut subject = Self { program: Arc::downgrade(program), count: ops.len(), last_ops: [""; MOST_OPS] };
+        let mut subject = Self { program: Some(Arc::downgrade(program)), count: ops.len(), last_ops: [""; MOST_OPS] };
         subject.last_ops.iter_mut().zip(ops.rev()).for_each(|(place, op)| *place = op);
         subject
+    }
+
+    pub fn transfer(kind: &'static str) -> Self {
+        Self { program: None, count: 1, last_ops: [kind; MOST_OPS] }
     }
 
     /// Names the ops of a program that failed.
@@ -38,7 +43,8 @@ impl Subject {
     }
 
     pub fn progress(&self) -> String {
-        match self.program.upgrade() {
+        let Some(program) = &self.program else { return format!("{self} has not ended") };
+        match program.upgrade() {
             Some(program) if program.ready().is_none() => {
                 format!("program {} is still compiling: {self}", program.name)
             }

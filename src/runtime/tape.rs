@@ -74,8 +74,8 @@ pub(super) struct Tape {
     pub rhythm: Rhythm,
     pub growth: Growth,
     pub spares: Spares,
-    /// Whether the op being recorded has launched a collective, or a unit.
-    pub has_exchanged: bool,
+    /// Whether the op being recorded has started work by itself, such as a collective, a unit or a transfer.
+    pub has_started_work: bool,
     /// Set if the nodes are to become a program, and never to be flushed.
     pub capture: Option<Box<Draws>>,
     /// How often the host has read a value with nothing left waiting here.
@@ -83,6 +83,8 @@ pub(super) struct Tape {
     progress: Progress,
     /// Each with the progress before it.
     running: VecDeque<(Arc<Completion>, Progress)>,
+    /// The copies to the device. They are apart from the launches, since they do not put the host further ahead.
+    arriving: VecDeque<Arc<Completion>>,
     failed: Vec<Arc<Completion>>,
 }
 
@@ -142,19 +144,33 @@ impl Tape {
     /// Counts a launch among the stream's, be it the stream's own, of so many `ops`, or one that it waits for.
     pub fn follow(&mut self, launch: Arc<Completion>, ops: usize) {
         while let Some((ended, _)) = self.running.pop_front_if(|(launch, _)| launch.has_ended()) {
-            if ended.has_news() {
-                self.failed.retain(|launch| launch.has_news());
-                self.failed.extend((self.failed.len() < MOST_FAILED).then_some(ended));
-            }
+            self.retire(ended);
         }
         self.running.push_back((launch, self.progress));
         self.progress.ops += ops;
         self.progress.uploaded += std::mem::take(&mut self.uploaded);
     }
 
+    /// Counts a copy to the device among the stream's work.
+    pub fn follow_transfer(&mut self, transfer: Arc<Completion>) {
+        while let Some(ended) = self.arriving.pop_front_if(|transfer| transfer.has_ended()) {
+            self.retire(ended);
+        }
+        self.arriving.push_back(transfer);
+        self.has_started_work = true;
+    }
+
+    #[inline]
+    fn retire(&mut self, ended: Arc<Completion>) {
+        if ended.has_news() {
+            self.failed.retain(|launch| launch.has_news());
+            self.failed.extend((self.failed.len() < MOST_FAILED).then_some(ended));
+        }
+    }
+
     /// What a synchronisation has to settle.
     pub fn launches(&self) -> impl Iterator<Item = Arc<Completion>> {
-        let running = self.running.iter().map(|(launch, _)| launch);
+        let running = self.arriving.iter().chain(self.running.iter().map(|(launch, _)| launch));
         self.failed.iter().chain(running).filter(|launch| !launch.has_ended() || launch.has_news()).cloned()
     }
 

@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 
-use super::array::Array;
+use super::array::{Array, Promise};
 use super::completion::{Completion, Hazards};
 use super::storage::Content;
+use super::subject::Subject;
 use super::{Call, Stream, Tensor, dry_run, memory, observer, stats};
 use crate::hlo::Tuple;
 use crate::ops::{self, Op, Settings};
@@ -38,7 +39,11 @@ impl Stream {
         let array = if dry_run::is_on() {
             dry_run::transferred(dtype, data)
         } else {
-            Array::transferred(self.upload_buffer(dtype, sizes, data)?, Hazards::default())
+            let buffer = self.allocating(data.len(), || device.client.upload(device.chip(), dtype, sizes, data))?;
+            // In the host's memory the call itself makes the copy.
+            let is_over = device.client.abilities().host_memory;
+            let copy = (!is_over).then(|| self.follow_copy("an upload", &buffer, data.len())).transpose()?;
+            Array::promised(Promise::transferred(buffer, copy, Hazards::default()))
         };
         observer::uploaded(&array, || geometry.ty());
         drop(span);
@@ -50,9 +55,19 @@ impl Stream {
         })
     }
 
-    fn upload_buffer(&self, dtype: DType, sizes: &[i64], data: &[u8]) -> Result<Buffer> {
-        let device = self.device();
-        self.allocating(data.len(), || device.client.upload(device.chip(), dtype, sizes, data))
+    /// Makes the copy that fills a buffer of so many bytes part of the stream's work, as a launch is.
+    fn follow_copy(&self, kind: &'static str, buffer: &Buffer, bytes: usize) -> Result<Arc<Completion>> {
+        let (queue, stream, next_launch) = (self.device().queue, self.id, stats::EXECUTIONS.get() + 1);
+        let copy = Completion::new(Subject::transfer(kind));
+        let ending = copy.clone();
+        buffer.ready()?.on_ready(move |result| match result {
+            Ok(()) => ending.finish(Vec::new()),
+            Err(error) => ending.fail(queue.late_fault(error, bytes, next_launch, stream, &ending)),
+        });
+        self.record(|recorder| {
+            recorder.tape().follow_transfer(copy.clone());
+            Ok(copy)
+        })
     }
 
     /// Makes a buffer of so many bytes. If they are not free, they may be once the ops recorded so far have run.
@@ -158,10 +173,9 @@ impl Stream {
         } else {
             let buffer = promise.computed()?;
             let _span = self.span(Kind::PeerCopy, geometry.nbytes());
-            Array::transferred(
-                self.allocating(geometry.nbytes(), || buffer.copy_to(device.chip()))?,
-                promise.hazards.unsettled(),
-            )
+            let buffer = self.allocating(geometry.nbytes(), || buffer.copy_to(device.chip()))?;
+            let copy = self.follow_copy("a copy between devices", &buffer, geometry.nbytes())?;
+            Array::promised(Promise::transferred(buffer, Some(copy), promise.hazards.unsettled()))
         };
         observer::uploaded(&copy, || geometry.ty());
         Ok(Tensor::holding(device, &geometry, Some(copy)))

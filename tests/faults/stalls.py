@@ -57,6 +57,20 @@ def check_ctrl_c_ends_a_synchronisation():
         assert x.tolist() == [2] * 3
 
 
+def check_a_copy_to_a_device_is_part_of_its_streams_work():
+    x, stream = ones(3), torch.tpu.current_stream(1)
+    for call, source in (("Client_BufferFromHostBuffer", x.cpu()), ("Buffer_CopyToDevice", x)):
+        with faulty.injecting(f"stall_late={call}"):
+            y = source.to("tpu:1", non_blocking=True)
+            event = stream.record_event()
+            assert not stream.query() and not event.query()
+            with keyboard() as press, pytest.raises(KeyboardInterrupt):
+                press()
+                torch.tpu.synchronize(1)
+        event.synchronize()
+        assert stream.query() and y.tolist() == [1] * 3
+
+
 def check_ctrl_c_ends_a_wait_of_the_python_binding():
     x = torchtpu.ones(3) + 1
     interrupt(STALL, x.tolist)

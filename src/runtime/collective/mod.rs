@@ -52,7 +52,7 @@ impl Recorder<'_> {
         inputs.iter().zip(&doubles).for_each(|(input, double)| super::observer::doubled(input, double));
         let outputs = self.append(name, function, doubles.clone(), scalars, checks);
         let tape = self.tape();
-        (tape.nodes[0].action.exchange, tape.has_exchanged) = (Some(exchange.into()), true);
+        (tape.nodes[0].action.exchange, tape.has_started_work) = (Some(exchange.into()), true);
         device.flush(tape, 1);
         Ok(outputs)
     }

@@ -114,6 +114,10 @@ class Kernel final : public c10::OperatorKernel {
       return fall_back(op, stack, core.error_message(error.get()));
     }
 
+    if (plan_.awaits_second) [[unlikely]] {
+      read_scalar(values[1].toTensor());
+    }
+
     const auto first = stack->end() - plan_.argument_count;
     if (plan_.form == Plan::Form::kSame) {
       return push_returns(results, *stack);

@@ -45,6 +45,8 @@ struct Plan {
   bool places_result = false;
   // PyTorch rejects a pointwise op whose destination overlaps itself or part of an operand.
   bool is_pointwise = false;
+  // Whether the call waits for its second argument, and so raises any failure behind that.
+  bool awaits_second = false;
   c10::SmallVector<Parameter, 8> parameters;
   c10::SmallVector<Return, 3> returns;
 };

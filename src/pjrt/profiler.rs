@@ -8,6 +8,7 @@ use pjrt_sys as sys;
 
 use super::api::{slice, string};
 use super::plugin::Plugin;
+use super::wait::watchdog::watching;
 use super::xspace::{self, TraceEvent};
 use crate::{Result, error};
 
@@ -85,13 +86,15 @@ impl Table {
         let mut args = Args { struct_size: size_of::<Args>(), profiler, buffer: null_mut(), buffer_size: 0 };
         // SAFETY: the plugin's buffer lives as long as the profiler, and ours is of the size that it asked for.
         unsafe {
-            self.status((self.collect_data)(&mut args))?;
+            let collect =
+                |args: &mut Args| self.status(watching("PLUGIN_Profiler_CollectData", || (self.collect_data)(args)));
+            collect(&mut args)?;
             if !args.buffer.is_null() {
                 return Ok(slice(args.buffer, args.buffer_size).to_vec());
             }
             let mut trace = vec![0; args.buffer_size];
             args.buffer = trace.as_mut_ptr();
-            self.status((self.collect_data)(&mut args)).map(|()| trace)
+            collect(&mut args).map(|()| trace)
         }
     }
 
@@ -150,24 +153,25 @@ impl Profiler {
         let (struct_size, options_size) = (size_of::<CreateArgs>(), options.len());
         let mut args = CreateArgs { struct_size, options: options.as_ptr(), options_size, profiler: null_mut() };
         // SAFETY: the options outlive the call, and the profiler or the error is ours.
-        unsafe { table.status((table.create)(&mut args)) }?;
+        unsafe { table.status(watching("PLUGIN_Profiler_Create", || (table.create)(&mut args))) }?;
         profiler.raw = args.profiler;
-        profiler.call(table.start)?;
+        profiler.call("PLUGIN_Profiler_Start", table.start)?;
         Ok(profiler)
     }
 
     pub fn stop(self) -> Vec<TraceEvent> {
         // SAFETY: the profiler is live, and of this table.
-        let trace = self.call(self.table.stop).and_then(|()| unsafe { self.table.collect(self.raw) });
+        let trace =
+            self.call("PLUGIN_Profiler_Stop", self.table.stop).and_then(|()| unsafe { self.table.collect(self.raw) });
         let events = trace.and_then(|trace| xspace::events(&trace));
         events.inspect_err(|error| log::warn!("the plugin's profiler gave no trace: {error}")).unwrap_or_default()
     }
 
-    fn call(&self, function: Function<Args>) -> Result<()> {
+    fn call(&self, name: &'static str, function: Function<Args>) -> Result<()> {
         self.plugin.refuse_other_process()?;
         let mut args = Args { struct_size: size_of::<Args>(), profiler: self.raw, buffer: null_mut(), buffer_size: 0 };
         // SAFETY: the function is of this profiler's table, and the profiler is live.
-        unsafe { self.table.status(function(&mut args)) }
+        unsafe { self.table.status(watching(name, || function(&mut args))) }
     }
 }
 
@@ -175,8 +179,8 @@ impl Drop for Profiler {
     fn drop(&mut self) {
         if !self.raw.is_null() {
             // Stopping one that has stopped does nothing.
-            drop(self.call(self.table.stop));
-            drop(self.call(self.table.destroy));
+            drop(self.call("PLUGIN_Profiler_Stop", self.table.stop));
+            drop(self.call("PLUGIN_Profiler_Destroy", self.table.destroy));
         }
         self.plugin.is_profiled.store(false, Ordering::Release);
     }

@@ -1,6 +1,7 @@
 //! Environment variables and logging.
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::sync::{Arc, Once, OnceLock};
 use std::time::Duration;
 
@@ -16,6 +17,14 @@ const LONGEST_TIMEOUT_SECONDS: f64 = 3.2e9;
 /// A variable's value, without the spaces and byte-order mark that an env file can leave on it. Empty means unset.
 pub fn var(name: &str) -> Option<String> {
     clean(&std::env::var_os(name)?.to_string_lossy()).map(str::to_owned)
+}
+
+/// The folder that a variable names, given the way to read variables.
+pub(crate) fn folder(name: &str, var: impl Fn(&str) -> Option<String>) -> Option<PathBuf> {
+    let given = PathBuf::from(var(name)?);
+    // An env file or a container's settings pass `~` on unexpanded.
+    let home = || var("HOME").map(PathBuf::from).filter(|home| home.is_absolute());
+    given.strip_prefix("~").ok().and_then(|rest| Some(home()?.join(rest))).or(Some(given))
 }
 
 pub(crate) fn clean(value: &str) -> Option<&str> {

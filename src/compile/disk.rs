@@ -256,10 +256,8 @@ fn checksum(key: &Hash, executable: &[u8]) -> Hash {
 
 fn folder(var: impl Fn(&str) -> Option<String>) -> Option<PathBuf> {
     let absolute = |name| var(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    if let Some(given) = var("TORCHTPU_CACHE_DIR").map(PathBuf::from) {
-        // An env file or a container's settings pass `~` on unexpanded.
-        let under_home = given.strip_prefix("~").ok().and_then(|rest| Some(absolute("HOME")?.join(rest)));
-        return under_home.or(Some(given));
+    if let Some(given) = settings::folder("TORCHTPU_CACHE_DIR", &var) {
+        return Some(given);
     }
     let caches = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
     Some(caches.join("torchtpu/programs"))

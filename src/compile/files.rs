@@ -21,10 +21,10 @@ pub(super) fn write_atomically(folder: &Path, name: &str, mode: u32, parts: &[&[
 
 /// Leaves a program's text in `TORCHTPU_DUMP_DIR`, if that is set.
 pub(super) fn dump(digest: &blake3::Hash, text: &str) {
-    if let Some(folder) = settings::var("TORCHTPU_DUMP_DIR")
-        && let Err(cause) = dump_in(Path::new(&folder), digest, text)
+    if let Some(folder) = settings::folder("TORCHTPU_DUMP_DIR", settings::var)
+        && let Err(cause) = dump_in(&folder, digest, text)
     {
-        log::warn!("cannot write to TORCHTPU_DUMP_DIR, {folder}: {cause}");
+        log::warn!("cannot write to TORCHTPU_DUMP_DIR, {}: {cause}", folder.display());
     }
 }
 

@@ -192,7 +192,7 @@ fn triangle(rows: i64, columns: i64, offset: i64, is_lower: bool) -> Value {
     require!(rows >= 0, "row must be non-negative, got {rows}");
     require!(columns >= 0, "col must be non-negative, got {columns}");
     if rows.saturating_add(columns).max(rows.saturating_mul(columns)) >= i32::MAX.into() {
-        reject!(Unsupported, "a matrix of {rows} by {columns} is too large")
+        reject!(Unsupported, "a matrix of {rows} by {columns} is too large: it must have under 2^31 elements")
     }
     // Row `i` has `i + shift` columns, or as many as there are, left of the triangle's edge.
     let shift = offset.clamp(-rows - 1, columns) + i64::from(is_lower);

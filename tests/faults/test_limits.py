@@ -4,6 +4,7 @@ import os
 import struct
 
 import pytest
+import torch
 
 import torchtpu as tp
 from torchtpu import ops
@@ -43,6 +44,8 @@ REFUSED = {
     "dilation": ("spans more than", lambda: convolve(dilation=2**62)),
     "range": ("range", lambda: tp.call("range.step", 0, 1e300, 1e-5)),
     "im2col": ("4096 blocks", lambda: tp.call("im2col", spread(1, 1, 2**40), [1, 2**30], [1, 1], [0, 0], [1, 1])),
+    "pieces": ("16777216", lambda: tp.call("unbind.int", spread(2**24 + 1), 0)),
+    "triangle": (r"under 2\^31 elements", lambda: ops.tril_indices(2**16, 2**15)),
     "antialiasing": (
         "65536 weights for each of 65537 pixels",
         lambda: tp.call("_upsample_bilinear2d_aa", spread(1, 1, 1, 2**16), [1, 2**16 + 1], False, None, 1e-9),
@@ -58,6 +61,12 @@ REFUSED = {
 def test_a_call_beyond_a_limit_is_refused(cause, call):
     with pytest.raises((ValueError, NotImplementedError), match=cause):
         call()
+
+
+def test_a_storage_of_pytorchs_is_under_a_tebibyte():
+    assert torch.empty(2**40 - 1, dtype=torch.uint8, device="tpu").numel() == 2**40 - 1
+    with pytest.raises(torch.OutOfMemoryError, match="must be under 1 TiB"):
+        torch.empty(2**40, dtype=torch.uint8, device="tpu")
 
 
 def test_lowering_does_not_walk_a_long_dimension(run_python):

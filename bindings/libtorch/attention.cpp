@@ -5,6 +5,9 @@
 #include <ATen/native/transformers/attention.h>
 #include <torch/library.h>
 
+#include <algorithm>
+#include <array>
+
 namespace torchtpu::adapter {
 namespace {
 
@@ -30,10 +33,18 @@ bool fits(const at::Tensor& query, const at::Tensor& key, const at::Tensor& valu
          (!has_mask || (mask->dim() >= 1 && mask->dim() <= 4));
 }
 
+// The fused op has no batching rule, forward derivative or second derivative, and a wrapper hides what lies under it.
+bool is_transformed(const at::Tensor& operand) {
+  constexpr c10::DispatchKeySet wrappers({c10::DispatchKey::FuncTorchBatched, c10::DispatchKey::FuncTorchGradWrapper});
+  return operand.defined() && (operand.key_set().has_any(wrappers) || operand._fw_grad(0).defined());
+}
+
 int64_t choose(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
                const std::optional<at::Tensor>& mask, double /*dropout*/, bool /*is_causal*/,
                std::optional<double> /*scale*/, bool is_grouped) {
-  const bool fuses = may_fuse() && fits(query, key, value, mask, is_grouped);
+  const std::array operands{query, key, value, mask.value_or(at::Tensor())};
+  const bool fuses =
+      may_fuse() && std::ranges::none_of(operands, is_transformed) && fits(query, key, value, mask, is_grouped);
   return static_cast<int64_t>(fuses ? at::SDPBackend::overrideable : at::SDPBackend::math);
 }
 

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.testing import assert_close
+from torch.utils.flop_counter import FlopCounterMode
 
 BATCH, HEADS, QUERIES, KEYS, FEATURES = 2, 4, 5, 7, 8
 SOME_KEYS = torch.arange(QUERIES * KEYS).reshape(QUERIES, KEYS) % 3 > 0
@@ -109,3 +110,13 @@ def test_an_encoder_in_inference_with_padding():
     expected = encoder(x, src_key_padding_mask=is_padding)
     actual = encoder.to("tpu")(x.to("tpu"), src_key_padding_mask=is_padding.to("tpu")).cpu()
     assert_close(actual[~is_padding], expected[~is_padding])
+
+
+def test_the_flop_counter_counts_it_as_on_the_cpu():
+    def count(device):
+        leaves = [operand.to(device).requires_grad_() for operand in operands()]
+        with FlopCounterMode(display=False) as counter:
+            F.scaled_dot_product_attention(*leaves).sum().backward()
+        return counter.get_total_flops()
+
+    assert count("tpu") == count("cpu") > 0

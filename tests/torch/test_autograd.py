@@ -1,10 +1,13 @@
 """What is built on autograd and the dispatcher. Each program must do on "tpu" what it does on the CPU."""
 
+import contextlib
+
 import pytest
 import torch
 import torch.nn.functional as F
 from torch import func
 from torch.autograd import forward_ad
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 
 def sample(device, *shape):
@@ -43,6 +46,24 @@ def per_sample_gradients(device):
     parameters = {name: parameter.detach() for name, parameter in model.named_parameters()}
     labels = torch.tensor([0, 1, 1, 0, 1]).to(device)
     return func.vmap(func.grad(loss), in_dims=(None, 0, 0))(parameters, sample(device, 5, 3), labels)
+
+
+def attention_under_transforms(device):
+    def attend(x):
+        # On the CPU, only the plain kernel has every derivative.
+        with sdpa_kernel(SDPBackend.MATH) if device == "cpu" else contextlib.nullcontext():
+            return F.scaled_dot_product_attention(x, x.sin(), x.cos(), is_causal=True)
+
+    def loss(x):
+        return attend(x).square().sum()
+
+    x = sample(device, 2, 1, 2, 3, 4)
+    return (
+        func.vmap(attend)(x),
+        func.vmap(func.grad(loss))(x),
+        func.grad(loss)(x[0]),
+        func.jvp(attend, (x[0],), (x[1],)),
+    )
 
 
 def jacobians_and_hessians(device):
@@ -141,6 +162,7 @@ def channels_last(device):
         gradient_penalty,
         double_backward_of_a_convolution,
         per_sample_gradients,
+        attention_under_transforms,
         jacobians_and_hessians,
         forward_mode,
         functionalized_writes,

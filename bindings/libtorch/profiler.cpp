@@ -5,10 +5,14 @@
 
 #include "profiler.h"
 
+#include <c10/core/Event.h>
+#include <c10/core/impl/VirtualGuardImpl.h>
+#include <c10/util/ApproximateClock.h>
 #include <libkineto.h>
 #include <output_base.h>
 #include <time_since_epoch.h>
 #include <torch/csrc/profiler/standalone/privateuse1_profiler.h>
+#include <torch/csrc/profiler/stubs/base.h>
 
 #include <algorithm>
 #include <map>
@@ -285,9 +289,49 @@ class Profiler final : public libkineto::IActivityProfiler {
                          ActivityType::PRIVATEUSE1_RUNTIME};
 };
 
+// Without Kineto, PyTorch times each op between two events. An event launches what is pending, so nothing is fused.
+class EventTimer final : public torch::profiler::impl::ProfilerStubs {
+  using Handle = torch::profiler::impl::ProfilerVoidEventStub;
+
+ public:
+  void record(c10::DeviceIndex* device, Handle* handle, int64_t* cpu_ns) const override {
+    const c10::impl::VirtualGuardImpl guard(kTpu);
+    const c10::Stream stream = guard.getStream(guard.getDevice());
+    auto event = std::make_shared<c10::Event>(kTpu, c10::EventFlag::TIMING);
+    event->record(stream);
+    *handle = std::move(event);
+    if (device != nullptr) {
+      *device = stream.device_index();
+    }
+    if (cpu_ns != nullptr) {
+      *cpu_ns = c10::getTime();
+    }
+  }
+
+  // In microseconds.
+  float elapsed(const Handle* start, const Handle* end) const override {
+    const auto finished = [](const Handle* handle) -> const c10::Event& {
+      const auto& event = *static_cast<const c10::Event*>(handle->get());
+      event.synchronize();
+      return event;
+    };
+    return static_cast<float>(1000 * finished(start).elapsedTime(finished(end)));
+  }
+
+  bool enabled() const override { return true; }
+
+  // Only the profilers of CUDA and Intel's tools call these.
+  void mark(const char*) const override {}
+  void rangePush(const char*) const override {}
+  void rangePop() const override {}
+  void onEachDevice(std::function<void(int)>) const override {}
+  void synchronize() const override {}
+};
+
 }  // namespace
 
 void register_profiler() {
+  torch::profiler::impl::registerPrivateUse1Methods(new EventTimer);
   torch::profiler::impl::PrivateUse1ProfilerRegistry::instance().registerFactory(
       [] { return std::make_unique<Profiler>(); });
 }

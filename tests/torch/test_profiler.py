@@ -128,3 +128,12 @@ def test_a_plugins_own_trace(tmp_path):
     [process] = [event["pid"] for event in events if event.get("args") == {"name": "PJRT plugin"}]
     compiles = [event for event in events if event["pid"] == process and "Compile" in event["name"]]
     assert compiles and all(step["ts"] <= event["ts"] <= end(event) <= end(step) for event in compiles)
+
+
+def test_autograds_own_profiler_times_each_op_with_events(capfd):
+    x = torch.ones(64, 64).to("tpu")
+    with torch.autograd.profiler.profile(use_device="tpu") as profiler:
+        y = x @ x
+    (product,) = (event for event in profiler.function_events if event.name == "aten::mm")
+    assert product.device_time_total > 0 and y[0, 0].item() == 64
+    assert "not enabled" not in capfd.readouterr().err

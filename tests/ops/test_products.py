@@ -29,3 +29,24 @@ def test_weights_quantized_to_int8(dtype):
     operands = torch.randn(3, 32).to(dtype), torch.randint(-128, 128, (8, 32)).char(), (torch.rand(8) / 100).to(dtype)
     actual = torch._weight_int8pack_mm(*(x.to("tpu") for x in operands))
     assert_close(actual.cpu(), torch._weight_int8pack_mm(*operands))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize(
+    ("left", "right", "ends"),
+    [
+        ((32, 16), (3, 16, 8), [8, 8, 32]),
+        ((16, 32), (32, 8), [8, 8, 32]),
+        ((3, 8, 16), (16, 32), [8, 16, 32]),
+        ((3, 8, 16), (3, 16, 8), None),
+    ],
+)
+def test_a_grouped_product_and_its_gradients(left, right, ends, dtype):
+    def results(device):
+        torch.manual_seed(0)
+        # Every sum of these is exact in either dtype.
+        a, b = (torch.randint(-1, 2, shape).to(device, dtype).requires_grad_() for shape in (left, right))
+        product = F.grouped_mm(a, b, offs=ends and torch.tensor(ends, dtype=torch.int32).to(device))
+        return product, *torch.autograd.grad(product, (a, b), torch.randint(-1, 2, product.shape).to(product))
+
+    assert_close(results("tpu"), results("cpu"), rtol=0, atol=0, check_device=False)

@@ -412,7 +412,7 @@ struct torchtpu_error *torchtpu_stream_query(struct torchtpu_stream *stream, boo
 struct torchtpu_error *torchtpu_stream_wait_event(struct torchtpu_stream *stream, const struct torchtpu_event *event);
 
 // Keeps the compiler from merging the ops that follow with equal ones before, and from running them first. Put one
-// before work that is done again to save memory. It changes no result, and launches nothing. Any thread.
+// before work that is done again to save memory. It changes no result. Any thread.
 struct torchtpu_error *torchtpu_stream_optimization_barrier(struct torchtpu_stream *stream);
 
 // Adds a reference. Any thread.

@@ -105,7 +105,7 @@ pub unsafe extern "C" fn torchtpu_stream_wait_event(
 }
 
 /// Keeps the compiler from merging the ops that follow with equal ones before, and from running them first. Put one
-/// before work that is done again to save memory. It changes no result, and launches nothing.
+/// before work that is done again to save memory. It changes no result.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn torchtpu_stream_optimization_barrier(stream: *mut torchtpu_stream) -> *mut torchtpu_error {
     fallible! {

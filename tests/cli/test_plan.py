@@ -37,6 +37,24 @@ def test_names_the_lines_of_tensors_and_of_placeholders(module_cli, small, undoc
     assert undocumented(small) == set()
 
 
+def test_a_checkpointed_step_is_one_program_as_it_would_be_on_a_chip(cli):
+    script = """
+        import torch
+        from torch import nn
+        from torch.utils.checkpoint import checkpoint
+
+        layer = nn.Sequential(nn.Linear(4, 512), nn.Tanh(), nn.Linear(512, 4)).to("tpu")
+        optimizer, x = torch.optim.SGD(layer.parameters()), torch.ones(2048, 4).to("tpu")
+        while True:
+            optimizer.zero_grad()
+            checkpoint(layer, checkpoint(layer, x, use_reentrant=False), use_reentrant=False).sum().backward()
+            optimizer.step()
+            torch.tpu.synchronize()
+    """
+    report = cli.json("plan", "--topology", "v5p:2x2x1", cli.write(script))
+    assert [program["launches"] for program in report["programs"]] == [1]
+
+
 def test_stops_by_itself_and_saves_nothing(module_cli, small):
     assert small["steady"] and [program["launches"] for program in small["programs"]] == [1]
     assert (module_cli.folder / "checkpoint.pt").read_text() == "real weights"

@@ -1,4 +1,4 @@
-"""Activation checkpointing: the same gradients, and less memory by the TPU compiler's account."""
+"""Activation checkpointing: the same gradients, in less memory."""
 
 import functools
 import re
@@ -75,6 +75,30 @@ def test_gradients_match_the_cpus(kind, mode):
         return [x.grad, *(weight.grad for weights in layers for weight in weights)]
 
     torch.testing.assert_close(gradients("tpu", KINDS[kind]), gradients("cpu", plainly), check_device=False)
+
+
+def test_a_checkpointed_step_fits_where_a_plain_one_does_not_also_once_it_is_fused(run_python, faulty_env):
+    # A layer keeps 4 MiB of activations.
+    code = """
+        import pytest, torch
+        from torch.utils.checkpoint import checkpoint
+
+        x = torch.randn(2048, 4).to("tpu").requires_grad_()
+        layers = [[torch.randn(shape).to("tpu").requires_grad_() for shape in [(4, 512), (512, 4)]] for _ in range(12)]
+
+        def step(wrap):
+            y = x
+            for weights in layers:
+                y = wrap(lambda y, up, down: torch.tanh(y @ up) @ down, y, *weights)
+            y.sum().backward()
+            torch.tpu.synchronize()
+
+        for is_reentrant in [False] * 6 + [True] * 6:
+            step(lambda *call: checkpoint(*call, use_reentrant=is_reentrant))
+        with pytest.raises(torch.OutOfMemoryError):
+            step(lambda function, *arguments: function(*arguments))
+    """
+    assert "op by op" not in run_python(code, faulty_env(f"memory={32 << 20}")).stderr
 
 
 @pytest.mark.libtpu

@@ -123,6 +123,7 @@ void register_module_ops() {
   ops.def("_is_loaded", [] { return core.plugin_is_loaded(); });
   ops.def("_device_count", &device_count);
   ops.def("_device_count_bound", []() -> int64_t { return guard().deviceCount(); });
+  ops.def("_first_device_was_used", &first_device_was_used);
   ops.def("_describe_device", &describe_device);
   ops.def("_default_generator", [](int64_t device) -> at::Generator {
     return default_generator(c10::checked_convert<c10::DeviceIndex>(device, "a device index"));

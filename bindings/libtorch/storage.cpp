@@ -5,6 +5,7 @@
 #include <c10/core/impl/alloc_cpu.h>
 #include <pthread.h>
 
+#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -17,6 +18,7 @@ namespace {
 using Slot = AddressSpace::Slot;
 
 constinit AddressSpace addresses{};
+constinit std::atomic<bool> has_used_first_device{false};
 
 // For `profile_memory=True`. It follows the tensors, of which one that is fused away never takes memory.
 void report_to_profiler(const Slot* slot, int64_t sign) noexcept {
@@ -42,8 +44,8 @@ void release_slot(void* context) {
 }
 
 void check_size(size_t nbytes) {
-  TORCH_CHECK_WITH(OutOfMemoryError, nbytes < AddressSpace::kSlotBytes, "tpu out of memory: tried to allocate ", nbytes,
-                   " bytes");
+  TORCH_CHECK_WITH(OutOfMemoryError, nbytes < AddressSpace::kSlotBytes, "tpu out of memory. Tried to allocate ", nbytes,
+                   " bytes, and a storage must be under 1 TiB");
 }
 
 c10::DataPtr data_ptr_for(Slot* slot, size_t nbytes, c10::Device device) {
@@ -55,7 +57,10 @@ c10::DataPtr own(torchtpu_storage* storage, size_t nbytes, c10::DeviceIndex devi
   Slot* slot = addresses.acquire(storage);
   if (slot == nullptr) [[unlikely]] {
     core.storage_release(storage);
-    C10_THROW_ERROR(OutOfMemoryError, "tpu out of memory: millions of tensors are alive");
+    C10_THROW_ERROR(OutOfMemoryError, "tpu out of memory. Millions of tensors are alive");
+  }
+  if (device == 0) {
+    has_used_first_device.store(true, std::memory_order_relaxed);
   }
   report_to_profiler(slot, 1);
   c10::DataPtr data = data_ptr_for(slot, nbytes, c10::Device(kTpu, device));
@@ -186,6 +191,8 @@ c10::Allocator* device_allocator() {
   static auto* allocator = new DeviceAllocator;
   return allocator;
 }
+
+bool first_device_was_used() { return has_used_first_device; }
 
 c10::Allocator* pinned_allocator() { return &PinnedAllocator::instance(); }
 

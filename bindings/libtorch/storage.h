@@ -10,6 +10,9 @@ namespace torchtpu::adapter {
 // Allocates on the current device.
 c10::Allocator* device_allocator();
 
+// Whether a tensor has ever been made on tpu:0.
+bool first_device_was_used();
+
 c10::Allocator* pinned_allocator();
 bool is_pinned(const void* data);
 

@@ -35,7 +35,13 @@ class Launch(NamedTuple):
 LAUNCHES = {
     "two": Launch(
         2,
-        [*CALLS, *training("ddp replicas fused_update"), "failures.mismatch", "failures.stall", "failures.death"],
+        [
+            *CALLS,
+            *training("ddp replicas fused_update attention"),
+            "failures.mismatch",
+            "failures.stall",
+            "failures.death",
+        ],
         is_slow=False,
     ),
     "threads": Launch(4, [*CALLS, *training("ddp"), "failures.mismatch", "failures.stall"], True, is_slow=False),
@@ -51,10 +57,12 @@ LAUNCHES = {
     "four": Launch(
         4,
         [
+            # First, since it needs a process that has made no tensor yet.
+            "training.fsdp_with_no_device_set",
             *CALLS,
             "calls.other_groups",
             *training("ddp replicas fsdp tensor_parallel mesh pipeline sharded_initialization save"),
-            *training("ddp_compiled fsdp_compiled captured_collectives"),
+            *training("ddp_compiled fsdp_compiled captured_collectives attention_options"),
             *["failures.mismatch", "failures.stall", "failures.death"],
         ],
     ),
@@ -64,6 +72,7 @@ LAUNCHES = {
             *training("ddp_options synchronized_batch_norm replicas_with_other_optimizers"),
             *training("fsdp tensor_parallel pipeline resume"),
             *training("ddp_compiled fsdp_compiled tensor_parallel_compiled"),
+            *training("attention_dropout attention_compiled context_parallel"),
             *["libraries.trainer_ddp", "libraries.trainer_fsdp"],
         ],
         after="four",

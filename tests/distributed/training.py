@@ -2,9 +2,11 @@
 
 import copy
 import functools
+import os
 import threading
 from unittest import mock
 
+import pytest
 import torch
 import torch.distributed as dist
 import torch.nn.functional as F
@@ -166,6 +168,31 @@ def fsdp(folder):
     check_training(sharded(make_model().tpu()), share=place())
 
 
+def fsdp_with_no_device_set(folder):
+    """Each case begins as a script does: with tpu:0 current, no device chosen, and no tensor made on it."""
+    from torchtpu._torch import devices
+
+    def check(device, is_mesh_first, expected):
+        model = make_model()
+        torch.tpu.manual_seed(seed := torch.tpu.initial_seed() + 1)
+        mesh = init_device_mesh("tpu", (dist.get_world_size(),)) if is_mesh_first else None
+        model = sharded(model.to(device), mesh)
+        assert torch.tpu.initial_seed() == seed
+        train(model, make_optimizer(model), share=place(), device=device)
+        check_weights(model)
+        assert torch.tpu.current_device() == expected
+
+    own = int(os.environ["LOCAL_RANK"])
+    torch.tpu.set_device(0)
+    init_device_mesh("tpu", (dist.get_world_size(),))
+    assert torch.tpu.current_device() == 0
+    # The case that uses tpu:0 is last, since that is never forgotten.
+    for case in (f"tpu:{own}", True, own), (f"tpu:{own}", False, own), ("tpu", True, own), ("tpu", False, 0):
+        torch.accelerator.set_device_index(0)
+        devices._is_chosen = False
+        check(*case)
+
+
 def fsdp_compiled(folder):
     model = make_model().tpu()
     for block in model:
@@ -175,8 +202,89 @@ def fsdp_compiled(folder):
     check_training(model, compiled(model), place())
 
 
+def check_attention(mesh, placements, key_heads=8, mask_shape=None, attend=F.scaled_dot_product_attention, **options):
+    """Returns the placements of the output."""
+    from torch.distributed.tensor import Replicate, distribute_tensor
+
+    def spread(x, placements):
+        return distribute_tensor(x.detach().tpu(), mesh, placements, src_data_rank=None)
+
+    shapes = [(4, 8, 5, 3)] * 2 + [(4, key_heads, 6, 3)] * 2 + [mask_shape] * bool(mask_shape)
+    generator, whole = torch.Generator().manual_seed(0), [Replicate()] * mesh.ndim
+    grad, *plain = (torch.randn(shape, generator=generator, requires_grad=True) for shape in shapes)
+    operands = [spread(x, placements if x is plain[0] or x.shape[1:] == (8, 6, 3) else whole) for x in plain]
+    actual = attend(*(x.requires_grad_() for x in operands), enable_gqa=True, **options)
+    expected = F.scaled_dot_product_attention(*plain, enable_gqa=True, **options)
+    grads = torch.autograd.grad(actual, operands, spread(grad, placements))
+    assert_close(
+        [x.full_tensor().cpu() for x in (actual, *grads)], [expected, *torch.autograd.grad(expected, plain, grad)]
+    )
+    return list(actual.placements)
+
+
+def attention(folder):
+    from torch.distributed.tensor import Shard
+
+    line = init_device_mesh("tpu", (dist.get_world_size(),))
+    assert check_attention(line, [Shard(1)], key_heads=4, mask_shape=(4, 1, 5, 6)) == [Shard(1)]
+
+
+def attention_options(folder):
+    from torch.distributed.tensor import Replicate, Shard
+
+    line = init_device_mesh("tpu", (dist.get_world_size(),))
+    for placements in [Replicate()], [Shard(0)], [Shard(1)]:
+        for options in {"is_causal": True}, {"mask_shape": (8, 1, 6)}, {"key_heads": 1, "mask_shape": (5, 6)}:
+            assert check_attention(line, placements, **options) == placements
+    # Two keys divide along either side of the grid, but not along both.
+    grid = init_device_mesh("tpu", (2, dist.get_world_size() // 2))
+    check_attention(grid, [Shard(1), Shard(1)], key_heads=2)
+    assert check_attention(grid, [Shard(0), Shard(1)], 2, (4, 1, 5, 6)) == [Shard(0), Shard(1)]
+
+
+def attention_dropout(folder):
+    from torch.distributed.tensor import Shard, distribute_tensor
+
+    line, generator = init_device_mesh("tpu", (dist.get_world_size(),)), torch.Generator().manual_seed(0)
+    # With these values the output is the weights.
+    plain = [*torch.randn(2, 2, 4, 8, 8, generator=generator), torch.eye(8).repeat(2, 4, 1, 1)]
+    query, key, value = (x.requires_grad_() for x in plain)
+    operands = [distribute_tensor(x.detach().tpu(), line, [Shard(1)]).requires_grad_() for x in plain]
+    torch.tpu.manual_seed(0)
+    for rate in 0.0, 0.5:
+        actual = F.scaled_dot_product_attention(*operands, dropout_p=rate, scale=1.0).full_tensor()
+        kept = actual.cpu() != 0
+        expected = ((query @ key.mT).softmax(-1) * kept / (1 - rate)) @ value
+        grads = [x.full_tensor() for x in torch.autograd.grad(actual.square().sum(), operands)]
+        assert_close(
+            [actual, *grads], [expected, *torch.autograd.grad(expected.square().sum(), plain)], check_device=False
+        )
+    assert len(kept.flatten(0, 1).unique(dim=0)) == 2 * 4
+
+
+def context_parallel(folder):
+    from torch.distributed.tensor import experimental
+
+    line = init_device_mesh("tpu", (dist.get_world_size(),))
+    operands = [torch.ones(4, 4, 16, 8, device="tpu") for _ in range(3)]
+    with experimental.context_parallel(line, buffers=operands, buffer_seq_dims=[2] * 3):
+        with pytest.raises(RuntimeError, match="sharded along the sequence"):
+            F.scaled_dot_product_attention(*operands, is_causal=True)
+
+
+def attention_compiled(folder):
+    from torch.distributed.tensor import Shard, debug
+
+    # On the CPU too, PyTorch cannot compile with a result that it has cached for an earlier, equal mesh.
+    debug._clear_sharding_prop_cache()
+    line = init_device_mesh("tpu", (dist.get_world_size(),))
+    attend = compiled(lambda *operands: F.scaled_dot_product_attention(*operands, enable_gqa=True), fullgraph=True)
+    assert check_attention(line, [Shard(1)], 4, (4, 1, 5, 6), lambda *operands, **_: attend(*operands)) == [Shard(1)]
+
+
 def tensor_parallel(folder):
     check_training(split_blocks(make_model().tpu(), init_device_mesh("tpu", (dist.get_world_size(),))))
+    attention(folder)
 
 
 def tensor_parallel_compiled(folder):

@@ -11,6 +11,7 @@ from torchtpu._torch import adapter
 Device: TypeAlias = torch.device | str | int | None
 
 _forked_after_use = False
+_is_chosen = False
 
 
 def _note_fork() -> None:
@@ -72,10 +73,16 @@ def _check_exists(index: int) -> int:
 
 def set_device(device: Device) -> None:
     """Makes `device` the current one in this thread. Does nothing if it is negative."""
-    index = index_of(device)
-    if index > 0:
+    global _is_chosen
+    if (index := index_of(device)) > 0:
         _check_exists(index)
     torch.accelerator.set_device_index(index)
+    _is_chosen |= index >= 0
+
+
+def is_chosen() -> bool:
+    """Whether the program has settled what "tpu" means: by setting a device, or by making a tensor on tpu:0."""
+    return _is_chosen or current_device() != 0 or bool(adapter.call("first_device_was_used"))
 
 
 class device:

@@ -7,6 +7,8 @@ import torch
 from torchtpu._torch import adapter
 from torchtpu._torch.devices import Device, device_count, index_of
 
+_restored: set[int] = set()
+
 
 def _generator(device: Device = None) -> torch.Generator:
     generator: torch.Generator = adapter.call("default_generator", index_of(device))
@@ -53,6 +55,13 @@ def set_rng_state(new_state: torch.Tensor, device: Device = None) -> None:
     """Restores what `get_rng_state` returned."""
     # A checkpoint loaded with map_location="tpu" has its random states there too.
     _generator(device).set_state(new_state.cpu())
+    _restored.add(index_of(device))
+
+
+def _hand_over(index: int) -> None:
+    """Gives the current device's state to the one that takes its place, unless the program has restored that one's."""
+    if index not in _restored:
+        _generator(index).set_state(get_rng_state())
 
 
 def get_rng_state_all() -> list[torch.Tensor]:

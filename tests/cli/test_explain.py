@@ -134,6 +134,10 @@ LEFTOVERS = """
         parser.add_argument("--device", choices=["cpu", "cuda"], help=f"{device}cuda")
         if device == "cuda" or device in ("cuda", "cpu") or device.startswith("cuda") or device != f"cuda:{parser}":
             return {"cuda": nn.ReLU(), "cpu": torch.ones(1)}["cuda"], ours.run()
+        print("cuda", hasattr(th, "cuda"), parser.get("cuda"))
+        parser.get("device", "cuda")  # left
+        for device in ("cpu", "cuda"):  # left
+            pass
         match device:
             case "cuda":
                 pass

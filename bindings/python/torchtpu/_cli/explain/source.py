@@ -31,10 +31,12 @@ def leftovers(file: str) -> Iterator[Finding]:
 
 def cuda(tree: ast.AST) -> Iterator[tuple[int, Kind, str]]:
     mentions = {part for node in ast.walk(tree) for part in only_mentioned(node)}
-    # `device, dtype = "cuda", torch.half` lists no choices.
+    # `device, dtype = "cuda", torch.half` lists no choices, and a loop takes each of its own.
     for node in ast.walk(tree):
         match node:
             case ast.Assign(targets=[ast.Tuple()], value=ast.Tuple() as row) | ast.Return(value=ast.Tuple() as row):
+                mentions -= set(row.elts)
+            case ast.For(iter=ast.Tuple() | ast.List() as row):
                 mentions -= set(row.elts)
     for node in ast.walk(tree):
         match node:
@@ -56,8 +58,10 @@ def only_mentioned(node: ast.AST) -> Iterable[ast.AST | None]:
             return node.elts
         case ast.Dict():
             return node.keys
-        case ast.Call(func=ast.Attribute(attr="startswith" | "endswith")):
+        case ast.Call(func=ast.Attribute(attr="startswith" | "endswith") | ast.Name(id="hasattr" | "print")):
             return node.args
+        case ast.Call(func=ast.Attribute(attr="get")):
+            return node.args[:1]
     return []
 
 

@@ -17,6 +17,7 @@ def register() -> None:
         compile,
         distributed,
         dlpack_device,
+        flop_counts,
         interrupts,
         safetensors_names,
         tpu,
@@ -32,7 +33,9 @@ def register() -> None:
     interrupts.install()
     safetensors_names.install()
     dlpack_device.install()
+    flop_counts.install()
     compile.divert_from_inductor()
     compile.register_flex_attention()
+    compile.register_convolution_strides()
     distributed.register()
     accelerate_ranks.install()

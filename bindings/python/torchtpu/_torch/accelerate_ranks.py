@@ -4,45 +4,18 @@ Accelerate knows the device but has no distributed type for it, so under torchru
 rank 0, and say nothing. It is told to treat the ranks as it does those of GPUs.
 """
 
-import importlib.util
 import os
-import sys
-from collections.abc import Sequence
-from importlib.machinery import ModuleSpec
-from types import ModuleType
 from typing import Any
 
 import torch
 
-_MODULE = "accelerate.state"
+from torchtpu._torch.imports import after_import
 
 
 def install() -> None:
-    """Does nothing unless a launcher has started this process. Importing Accelerate takes too long to do it here."""
-    if "LOCAL_RANK" not in os.environ:
-        return
-    if hasattr(sys.modules.get(_MODULE), "PartialState"):
-        _adapt(sys.modules[_MODULE])
-    else:
-        sys.meta_path.insert(0, _Finder())
-
-
-class _Finder:
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name != _MODULE:
-            return None
-        sys.meta_path.remove(self)
-        spec = importlib.util.find_spec(name)
-        if spec is not None and spec.loader is not None:
-            loader: Any = spec.loader
-            execute = loader.exec_module
-
-            def execute_and_adapt(module: ModuleType) -> None:
-                execute(module)
-                _adapt(module)
-
-            loader.exec_module = execute_and_adapt
-        return spec
+    """Does nothing unless a launcher has started this process."""
+    if "LOCAL_RANK" in os.environ:
+        after_import("accelerate.state", _adapt)
 
 
 def _adapt(module: Any) -> None:

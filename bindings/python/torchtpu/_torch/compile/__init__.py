@@ -75,5 +75,6 @@ def _trace_with_eager_strides(op: torch._ops.OpOverload, input_at: int) -> None:
     torch.library.register_torch_dispatch(op, FakeTensorMode, rule)
 
 
-_trace_with_eager_strides(torch.ops.aten.convolution.default, 0)
-_trace_with_eager_strides(torch.ops.aten.convolution_backward.default, 1)
+def register_convolution_strides() -> None:
+    _trace_with_eager_strides(torch.ops.aten.convolution.default, 0)
+    _trace_with_eager_strides(torch.ops.aten.convolution_backward.default, 1)

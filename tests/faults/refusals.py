@@ -6,11 +6,12 @@ import copy
 import faulty
 import pytest
 import torch
+from accelerate.utils import find_executable_batch_size
 from torch import nn
 from torch.testing import assert_close
 
 MIB = 1 << 20
-SIZES = r"tpu out of memory: tried to allocate [\d.]+ \w+, with [\d.]+ \w+ of [\d.]+ \w+ in use"
+SIZES = r"tpu out of memory\. Tried to allocate [\d.]+ \w+, with [\d.]+ \w+ of [\d.]+ \w+ in use"
 
 
 @contextlib.contextmanager
@@ -31,19 +32,25 @@ def too_large():
 class Training:
     """The same model on the device, and on the CPU, which never sees a step that fails."""
 
-    def __init__(self, optimizer, **options):
+    def __init__(self, optimizer, scales=False, **options):
         torch.manual_seed(0)
         self.cpu = nn.Sequential(nn.Linear(16, 256), nn.Tanh(), nn.Linear(256, 4))
         self.tpu = copy.deepcopy(self.cpu).to("tpu")
         self.optimizers = {
             model: optimizer(model.parameters(), lr=0.01, weight_decay=1, **options) for model in (self.cpu, self.tpu)
         }
+        self.scalers = {
+            self.cpu: torch.amp.GradScaler("cpu", enabled=scales),
+            self.tpu: torch.amp.GradScaler("tpu", enabled=scales),
+        }
 
     def loss(self, model, batch):
         self.optimizers[model].zero_grad()
         loss = model(batch).square().mean()
-        loss.backward()
-        self.optimizers[model].step()
+        scaler = self.scalers[model]
+        scaler.scale(loss).backward()
+        scaler.step(self.optimizers[model])
+        scaler.update()
         return loss.item()
 
     def step(self, size):
@@ -93,6 +100,26 @@ def check_momentum_is_kept_in_strict_mode():
             training.fail(4096)
             training.step(32)
         training.compare()
+
+
+def check_training_with_a_gradient_scaler_goes_on():
+    training = Training(torch.optim.SGD, scales=True)
+    training.step(32)
+    with room_for(2 * MIB):
+        training.fail(4096)
+        for _ in range(2):
+            training.step(32)
+    training.compare()
+
+
+def check_accelerate_finds_a_batch_that_fits():
+    @find_executable_batch_size(starting_batch_size=600)
+    def fitting(size):
+        return size, (ones(size, 1) * ones(1024)).cpu().sum().item()
+
+    with room_for(2 * MIB):
+        size, total = fitting()
+    assert 400 < size < 512 and total == size * 1024
 
 
 def check_an_update_that_did_not_happen_is_never_read_unawares():
@@ -189,7 +216,7 @@ def check_a_compiled_step_leaves_its_inputs():
 
 def check_an_upload_gets_the_memory_that_pending_ops_hold():
     with room_for(3 * MIB):
-        with pytest.raises(torch.OutOfMemoryError, match="tried to allocate 4.00 MiB"):
+        with pytest.raises(torch.OutOfMemoryError, match="Tried to allocate 4.00 MiB"):
             ones(MIB)
         first = ones(MIB // 2)[0] + 1
         assert (ones(MIB // 2)[0] + first).item() == 3
@@ -207,6 +234,34 @@ def check_donated_tensors_are_lost_and_no_others():
         with pytest.raises(RuntimeError, match="lost to an earlier error"):
             donated.cpu()
         assert (read.cpu() == 1).all()
+
+
+def check_memory_that_runs_out_after_a_launch_began_is_named_too():
+    x = ones(1024)
+    with faulty.injecting("fail_late=LoadedExecutable_Execute:oom"):
+        with pytest.raises(torch.OutOfMemoryError, match=r"add: tpu out of memory\. Tried to allocate 4.00 KiB"):
+            (x + 1).cpu()
+
+
+def check_a_copy_that_fails_late_is_raised_once_by_whatever_waits_first():
+    x = ones(4)
+    copies = {
+        "Client_BufferFromHostBuffer": ("an upload", lambda: torch.ones(4).to("tpu:1")),
+        "Buffer_CopyToDevice": ("a copy between devices", lambda: x.to("tpu:1")),
+    }
+    for call, (name, start) in copies.items():
+        for wait in (lambda _: torch.tpu.synchronize(1), torch.Tensor.cpu, lambda y: y.neg().cpu()):
+            with faulty.injecting(f"fail_late={call}"):
+                y = start()
+            with pytest.raises(RuntimeError, match=f"{name}.*injected failure"):
+                wait(y)
+            torch.tpu.synchronize(1)
+            with pytest.raises(RuntimeError, match="lost to an earlier error"):
+                y.cpu()
+        with faulty.injecting(f"fail_late={call}"), torch.tpu.set_eager_mode("debug"):
+            with pytest.raises(RuntimeError, match=f"{name}.*injected failure"):
+                start()
+    assert x.to("tpu:1").tolist() == [1] * 4
 
 
 def check_a_program_that_does_not_compile_runs_op_by_op():

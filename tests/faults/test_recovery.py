@@ -17,10 +17,47 @@ def test_refusals(run_python, faulty_env):
     assert done.stderr.count("runs op by op") == 1, done.stderr
 
 
+def test_a_fused_step_that_the_process_may_no_longer_hold_keeps_the_model(run_python):
+    run_python("""
+        import resource, time, pytest, torch
+        from torch import nn
+
+        model = nn.Sequential(nn.Linear(4, 2048), nn.Tanh(), nn.Linear(2048, 1)).to("tpu")
+        optimizer = torch.optim.AdamW(model.parameters())
+
+        def step(size):
+            optimizer.zero_grad()
+            loss = model(torch.ones(size, 4).to("tpu")).square().mean()
+            loss.backward()
+            optimizer.step()
+            return loss.item()
+
+        def mapped_and_resident():
+            return [int(pages) * resource.getpagesize() for pages in open("/proc/self/statm").read().split()[:2]]
+
+        step(32)
+        _, at_rest = mapped_and_resident()
+        for _ in range(5):
+            launches = torch.tpu.stats()["executions"]
+            step(32768)
+        assert torch.tpu.stats()["executions"] == launches + 1
+        weights = [weight.cpu() for weight in model.parameters()]
+        # The plugin frees the temporaries after the launch has ended.
+        while mapped_and_resident()[1] > at_rest + (200 << 20):
+            time.sleep(0.01)
+        resource.setrlimit(resource.RLIMIT_AS, (mapped_and_resident()[0] + (200 << 20), resource.RLIM_INFINITY))
+        with pytest.raises(torch.OutOfMemoryError, match="it needs 256.00 MiB, and .* MiB is free"):
+            step(32768)
+        assert all(torch.equal(weight.cpu(), old) for weight, old in zip(model.parameters(), weights))
+        expected = model(torch.ones(1, 4).to("tpu")).square().item()
+        assert step(32) == pytest.approx(expected, rel=1e-3)
+    """)
+
+
 @needs_a_smaller_host
 def test_what_the_host_cannot_hold_is_refused_before_anything_is_donated(mode):
     weight, column = torch.ones(1 << 21).to("tpu"), torch.ones((1 << 17) - 128, 1).to("tpu")
-    with pytest.raises(torch.OutOfMemoryError, match="mul: tpu out of memory: tried to allocate 1023.00 GiB"):
+    with pytest.raises(torch.OutOfMemoryError, match="mul: tpu out of memory. Tried to allocate 1023.00 GiB"):
         product = column * weight
         weight += product[0]
         weight.cpu()

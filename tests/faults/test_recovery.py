@@ -42,10 +42,13 @@ def test_a_fused_step_that_the_process_may_no_longer_hold_keeps_the_model(run_py
             step(32768)
         assert torch.tpu.stats()["executions"] == launches + 1
         weights = [weight.cpu() for weight in model.parameters()]
-        # The plugin frees the temporaries after the launch has ended.
-        while mapped_and_resident()[1] > at_rest + (200 << 20):
-            time.sleep(0.01)
-        resource.setrlimit(resource.RLIMIT_AS, (mapped_and_resident()[0] + (200 << 20), resource.RLIM_INFINITY))
+        # The plugin frees the temporaries after the launch has ended, and they count as mapped until all are gone.
+        for _ in range(60):
+            mapped, resident = mapped_and_resident()
+            time.sleep(0.5)
+            if resident < at_rest + (200 << 20) and [mapped, resident] == mapped_and_resident():
+                break
+        resource.setrlimit(resource.RLIMIT_AS, (mapped + (200 << 20), resource.RLIM_INFINITY))
         with pytest.raises(torch.OutOfMemoryError, match="it needs 256.00 MiB, and .* MiB is free"):
             step(32768)
         assert all(torch.equal(weight.cpu(), old) for weight, old in zip(model.parameters(), weights))

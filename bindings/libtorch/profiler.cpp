@@ -292,12 +292,14 @@ class Profiler final : public libkineto::IActivityProfiler {
 // Without Kineto, PyTorch times each op between two events. An event launches what is pending, so nothing is fused.
 class EventTimer final : public torch::profiler::impl::ProfilerStubs {
   using Handle = torch::profiler::impl::ProfilerVoidEventStub;
+  // By value: torch 2.16 names it TIMING, and deprecates BACKEND_DEFAULT, its only name in 2.15.
+  static constexpr c10::EventFlag kTimed{1};
 
  public:
   void record(c10::DeviceIndex* device, Handle* handle, int64_t* cpu_ns) const override {
     const c10::impl::VirtualGuardImpl guard(kTpu);
     const c10::Stream stream = guard.getStream(guard.getDevice());
-    auto event = std::make_shared<c10::Event>(kTpu, c10::EventFlag::TIMING);
+    auto event = std::make_shared<c10::Event>(kTpu, kTimed);
     event->record(stream);
     *handle = std::move(event);
     if (device != nullptr) {

@@ -1,8 +1,9 @@
 //! Structs that have grown since PJRT 0.54, the version that `pjrt-sys` describes.
 //!
 //! A plugin refuses a struct that is smaller than in its own header, and accepts a larger one. Structs only gain
-//! fields at their end, where zero means "not given", and the core uses none of the new ones. So every struct is
-//! passed with a zeroed tail, which also takes the new outputs that a plugin writes.
+//! fields at their end, where zero means "not given", and the core uses none of the new ones. So the arguments of
+//! each call in `PJRT_Api`, a program and its execute options are passed with a zeroed tail, which also takes the new
+//! outputs that a plugin writes.
 
 /// Room for new fields. Of the structs in use, `PJRT_ExecuteOptions` has gained the most: under 100 bytes.
 const TAIL_WORDS: usize = 16;

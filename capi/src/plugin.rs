@@ -71,8 +71,8 @@ pub unsafe extern "C" fn torchtpu_plugin_spans_processes(spans: *mut bool) -> *m
     }
 }
 
-/// Called by the main thread, makes its exit wait for compiles before any global is destroyed, as it does if that thread
-/// loaded the library. On any other thread it does nothing. Loads no plugin.
+/// Called by the main thread, makes its exit wait for compiles before the program's globals are destroyed, as it does if
+/// that thread loaded the library. On any other thread it does nothing. Loads no plugin.
 #[unsafe(no_mangle)]
 pub extern "C" fn torchtpu_internal_watch_exit() {
     quietly(|| {

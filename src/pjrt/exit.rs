@@ -1,16 +1,22 @@
 //! Hooks for the end of the process.
 //!
 //! `exit` runs handlers and destructors newest first, and a compiler makes many of its globals while it compiles. So
-//! those would be destroyed before any handler of ours, under a compile that is still running. Only the destructors of
-//! the exiting thread's thread-locals come before them all, and only the main thread's are a sign of exit. For an exit
-//! that they miss, a handler is registered anew as compiles end, which puts it before the globals that those have made.
+//! those would be destroyed before any handler of ours, under a compile that is still running. A plugin therefore
+//! registers its destructors with us, and they run once its work has ended, whichever thread exits.
+//!
+//! The program's own globals can be in use too, by a callback. Only the destructors of the exiting thread's
+//! thread-locals come before them all, and only the main thread's are a sign of exit, so it waits there already.
 //!
 //! Work that will not end in time cannot be stopped either. The process then leaves without running those destructors.
 
 use std::ffi::{c_int, c_void};
+use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
+
+use parking_lot::Mutex;
+use plthook::ObjectFile;
 
 use super::process::{is_forked_child, thread_id};
 use crate::{Result, error, settings};
@@ -19,7 +25,6 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 static FIRST: OnceLock<fn()> = OnceLock::new();
 static COMPILES: AtomicUsize = AtomicUsize::new(0);
-static ENDED_COMPILES: AtomicUsize = AtomicUsize::new(0);
 /// The thread that is exiting the process, or zero.
 static EXITING: AtomicU32 = AtomicU32::new(0);
 
@@ -46,11 +51,6 @@ impl Compiling {
 
 impl Drop for Compiling {
     fn drop(&mut self) {
-        // Handlers cannot be removed, and the first compiles make most of the globals.
-        if (ENDED_COMPILES.fetch_add(1, SeqCst) + 1).is_power_of_two() && !is_forked_child() {
-            // SAFETY: as in `at_exit`.
-            unsafe { libc::atexit(begin_exit) };
-        }
         COMPILES.fetch_sub(1, SeqCst);
     }
 }
@@ -85,6 +85,35 @@ pub(crate) fn skip_destructors() {
 
 extern "C" fn begin_exit() {
     wind_down(|| FIRST.get().into_iter().for_each(|hook| hook()));
+}
+
+type Destructor = unsafe extern "C" fn(object: usize);
+
+/// Keeps the globals that a loaded library makes from now on until the work under way has ended.
+pub(super) fn postpone_destructors(library: &Path) {
+    static POSTPONED: Mutex<Vec<(Destructor, usize)>> = Mutex::new(Vec::new());
+
+    extern "C" fn postpone(destructor: Destructor, object: usize, _library: usize) -> c_int {
+        POSTPONED.lock().push((destructor, object));
+        0
+    }
+    extern "C" fn destroy() {
+        // A destructor may register another. In a child, a thread that did not survive the fork may hold the lock.
+        let newest = || if is_forked_child() { None } else { POSTPONED.lock().pop() };
+        while let Some((destructor, object)) = newest() {
+            // SAFETY: this is the call that the library asked for.
+            unsafe { destructor(object) };
+        }
+    }
+    // SAFETY: `postpone` has the type of `__cxa_atexit`, and the handlers are as in `at_exit`.
+    unsafe {
+        libc::atexit(destroy);
+        libc::atexit(begin_exit);
+        match ObjectFile::open_file(library).and_then(|file| file.replace("__cxa_atexit", postpone as *const c_void)) {
+            Ok(mut replacement) => replacement.discard(),
+            Err(cause) => log::info!("the destructors of {} stay where they are: {cause}", library.display()),
+        }
+    }
 }
 
 struct MainThread;

@@ -15,7 +15,7 @@ use pjrt_sys as sys;
 use super::api::{Api, call};
 use super::host::{Tpus, machine_has_tpu};
 use super::manifest::Manifest;
-use super::{process, slice};
+use super::{exit, process, slice};
 use crate::{Result, error, settings};
 
 pub(super) struct Plugin {
@@ -133,6 +133,7 @@ fn start(path: &Path) -> Result<Api> {
     // SAFETY: PJRT gives the symbol this type.
     let get_api = unsafe { library.get::<unsafe extern "C" fn() -> *const sys::PJRT_Api>(b"GetPjrtApi\0") }
         .map_err(|_| error!(Plugin, "it is not a PJRT plugin: it has no GetPjrtApi"))?;
+    exit::postpone_destructors(path);
     // SAFETY: the table is the plugin's own, and initializing it takes no arguments.
     unsafe {
         let api = Api::new(get_api())?;

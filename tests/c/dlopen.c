@@ -1,39 +1,12 @@
 // A client that links nothing: it opens the library that its argument names, squares two numbers, and closes it.
-#include <dlfcn.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <torchtpu/torchtpu.h>
-
-static void* library;
-
-static void* symbol(const char* name) {
-  void* found = dlsym(library, name);
-  if (found == NULL) {
-    fprintf(stderr, "%s\n", dlerror());
-    exit(1);
-  }
-  return found;
-}
-
-// C99 has no cast from an object's pointer to a function's.
-#define BIND(name)                   \
-  __typeof__(torchtpu_##name)* name; \
-  memcpy(&name, &(void*){symbol("torchtpu_" #name)}, sizeof name)
-
-static void check(torchtpu_error* error) {
-  BIND(error_message);
-  if (error != NULL) {
-    fprintf(stderr, "%s\n", error_message(error));
-    exit(1);
-  }
-}
+#include "dlopen.h"
 
 int main(int argc, char** argv) {
-  if (argc != 2 || (library = dlopen(argv[1], RTLD_NOW | RTLD_LOCAL)) == NULL) {
-    fprintf(stderr, "%s\n", argc != 2 ? "usage: dlopen LIBRARY" : dlerror());
+  if (argc != 2) {
+    fputs("usage: dlopen LIBRARY\n", stderr);
     return 1;
   }
+  open_library(argv[1]);
   BIND(stream_default);
   BIND(stream_release);
   BIND(tensor_from_host);

@@ -4,6 +4,7 @@ import importlib.util
 import json
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -82,8 +83,13 @@ def test_every_function_survives_nulls(prefix, build_test):
     build_test("\n".join(calls))()
 
 
-def test_exit_from_another_thread_waits_before_it_destroys_globals(build):
-    assert build(HERE / "exit.c", "-pthread")().stdout == "at rest\n"
+@pytest.mark.parametrize("threads", [("other", "main"), ("main", "other")])
+def test_any_thread_may_load_the_library_or_exit_during_a_compile(prefix, build, tmp_path, threads):
+    run = build(HERE / "exit.c", "-pthread", "-ldl", link=False)
+    for microseconds in range(0, 50_000, 5000):
+        shutil.rmtree(tmp_path / "cache", ignore_errors=True)
+        done = run(prefix / "lib/libtorchtpu.so.1", *threads, microseconds, check=False)
+        assert (done.returncode, done.stdout) == (7, "leaving\n"), done.stderr
 
 
 def test_a_client_of_the_first_abi_still_runs(build):

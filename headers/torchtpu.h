@@ -1107,14 +1107,18 @@ void torchtpu_profile_release(struct torchtpu_profile *profile);
 // change or remove them.
 // ---------------------------------------------------------------------------------------------------------------------
 
-// Called by the main thread, makes its exit wait for compiles before any global is destroyed, as it does if that thread
-// loaded the library. On any other thread it does nothing. Loads no plugin.
+// Called by the main thread, makes its exit wait for compiles before the program's globals are destroyed, as it does if
+// that thread loaded the library. On any other thread it does nothing. Loads no plugin.
 void torchtpu_internal_watch_exit(void);
 
 // Declares that other ranks hold the same bits, as they do after an all-reduce. An op that computes from such storages
 // alone, or updates another from them, is then compiled by itself, and marks what it writes. So its last bits do not
 // depend on what else this rank records or reads. Any other write removes the mark. Any thread.
 struct torchtpu_error *torchtpu_internal_storage_mark_replicated(struct torchtpu_storage *storage);
+
+// While it is set, each call is a program of its own in every mode, and its bits depend on its arguments alone.
+// Launches the pending ops. Loads no plugin. Any thread.
+struct torchtpu_error *torchtpu_internal_deterministic_set(bool is_deterministic);
 
 // Launches the pending ops. In fused mode those that follow, up to the next call that launches any, become one program,
 // compiled the same way whatever has run before. It lets an update of replicated storages be fused. Any thread.

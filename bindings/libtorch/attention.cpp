@@ -48,17 +48,12 @@ int64_t choose(const at::Tensor& query, const at::Tensor& key, const at::Tensor&
   return static_cast<int64_t>(fuses ? at::SDPBackend::overrideable : at::SDPBackend::math);
 }
 
-// nn.TransformerEncoder asks this before it packs a padded batch into a nested tensor, which the device cannot hold.
-// On a no it keeps the padding and the mask, as it does in training.
-bool may_nest(const at::Tensor& /*batch*/, const at::Tensor& /*mask*/) { return false; }
-
 }  // namespace
 
 void register_attention() {
   at::native::_fused_sdp_choice_stub.set_privateuse1_dispatch_ptr(&choose);
   auto& aten = *new torch::Library(torch::Library::IMPL, "aten", c10::DispatchKey::PrivateUse1, __FILE__, __LINE__);
   aten.impl("_fused_sdp_choice", &choose);
-  aten.impl("_nested_tensor_from_mask_left_aligned", &may_nest);
 }
 
 }  // namespace torchtpu::adapter

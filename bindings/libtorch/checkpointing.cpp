@@ -37,12 +37,10 @@ bool recomputes(const torch::autograd::Node& node) {
 
 }  // namespace
 
-torchtpu_stream* recording_stream(c10::DeviceIndex device) {
-  torchtpu_stream* stream = current_stream(device);
+void separate_recomputation(torchtpu_stream* stream) {
   if (const int task = torch::autograd::get_current_graph_task_id(); task != -1 && c10::GradMode::is_enabled()) {
     separate_once_a_node(task, stream);
   }
-  return stream;
 }
 
 }  // namespace torchtpu::adapter

@@ -1,11 +1,11 @@
 // Activation checkpointing. XLA would merge a recomputation with the forward pass and keep the activations after all.
 #pragma once
 
-#include "device.h"
+#include "core.h"
 
 namespace torchtpu::adapter {
 
-// The current stream, for an op that is about to be recorded. If the op begins a recomputation, a barrier comes first.
-torchtpu_stream* recording_stream(c10::DeviceIndex device);
+// Records a barrier if the op that comes next begins a recomputation.
+void separate_recomputation(torchtpu_stream* stream);
 
 }  // namespace torchtpu::adapter

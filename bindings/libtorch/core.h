@@ -6,6 +6,7 @@
 
 #include <memory>
 
+#define TORCHTPU_INTERNAL
 #include "torchtpu.h"
 
 namespace torchtpu::adapter {
@@ -16,7 +17,7 @@ inline constexpr c10::DeviceType kTpu = c10::DeviceType::PrivateUse1;
 #define TORCHTPU_CORE_FUNCTIONS(_) \
   _(error_code) _(error_message) _(error_free) _(interrupts_forget) \
   _(plugin_is_available) _(plugin_is_loaded) _(plugin_platform) \
-  _(stats_get) _(eager_mode_get) _(eager_mode_set) _(eager_mode_parse) \
+  _(stats_get) _(eager_mode_get) _(eager_mode_set) _(eager_mode_parse) _(internal_deterministic_set) \
   _(device_count) _(device_count_bound) _(device_kind) _(device_synchronize) \
   _(device_memory_stats) _(device_reset_peak_memory) \
   _(generator_default) _(generator_create) _(generator_get_state) _(generator_set_state) _(generator_release) \

@@ -1,14 +1,13 @@
 // The one kernel behind every table entry. Every eager op passes through here, so an ordinary call allocates nothing
 // but its results.
 #include <ATen/Context.h>
-#include <ATen/MemoryOverlap.h>
 #include <ATen/native/Resize.h>
 
 #include "arguments.h"
-#include "checkpointing.h"
 #include "fallback.h"
 #include "operands.h"
 #include "plan.h"
+#include "recording.h"
 #include "storage.h"
 #include "tensors.h"
 
@@ -85,7 +84,11 @@ class Kernel final : public c10::OperatorKernel {
                                     ? values.slice(0, 1)
                                     : values.slice(values.size() - plan_.returns.size());
     for (const auto& destination : destinations) {
-      check_destination(op, destination.toTensor(), values, device);
+      if (destination.toTensor().device() != device) {
+        raise_device_mismatch(op, device, destination.toTensor().device());
+      }
+      const size_t outs = plan_.form == Plan::Form::kOut ? destinations.size() : 0;
+      plan_.rules.check_overlap(destination.toTensor(), values.slice(0, values.size() - outs));
     }
     const Arguments arguments(op, plan_, values, device);
     if (arguments.obstacle() != nullptr) [[unlikely]] {
@@ -158,23 +161,6 @@ class Kernel final : public c10::OperatorKernel {
            });
   }
 
-  void check_destination(const c10::OperatorHandle& op, const at::Tensor& destination, Values values,
-                         c10::Device device) const {
-    if (destination.device() != device) {
-      raise_device_mismatch(op, device, destination.device());
-    }
-    if (!plan_.is_pointwise) {
-      return;
-    }
-    at::assert_no_internal_overlap(destination);
-    for (const auto& value : values) {
-      if (value.isTensor() && value.toTensor().defined() && !value.toTensor().is_same(destination) &&
-          value.toTensor().is_alias_of(destination)) {
-        at::assert_no_partial_overlap(destination, value.toTensor());
-      }
-    }
-  }
-
   // Every destination is checked before any is written.
   void store(const Results& results, Values destinations) const {
     c10::SmallVector<at::Tensor, 3> tensors;
@@ -182,8 +168,7 @@ class Kernel final : public c10::OperatorKernel {
       const at::Tensor& result = tensors.emplace_back(results[index]);
       const at::Tensor& out = destinations[index].toTensor();
       if (result.defined()) {
-        TORCH_CHECK(c10::canCast(result.scalar_type(), out.scalar_type()), "result type ", result.scalar_type(),
-                    " can't be cast to the desired output type ", out.scalar_type());
+        plan_.rules.check_dtype(out, result.scalar_type());
         TORCH_CHECK(plan_.form == Plan::Form::kOut || result.sizes() == out.sizes(), "output with shape ", out.sizes(),
                     " doesn't match the broadcast shape ", result.sizes());
       }

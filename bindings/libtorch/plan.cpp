@@ -152,6 +152,9 @@ std::optional<Plan> make_plan(const torchtpu_op* entry, const c10::FunctionSchem
   plan.form = form;
   plan.argument_count = static_cast<uint8_t>(arguments.size());
   plan.is_pointwise = op.hasTag(at::Tag::pointwise);
+  if (form != Plan::Form::kSame) {
+    plan.rules = DestinationRules(op);
+  }
   // GradScaler notes on the host that it has unscaled, and reads `found_inf` after that. If a failure were raised only
   // by that read, every later step would skip the unscaling and read the same lost flag.
   plan.awaits_second = schema.name().ends_with("_amp_foreach_non_finite_check_and_unscale_");

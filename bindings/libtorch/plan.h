@@ -4,6 +4,7 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 
 #include "core.h"
+#include "destinations.h"
 
 namespace torchtpu::adapter {
 
@@ -43,8 +44,8 @@ struct Plan {
   uint8_t argument_count = 0;
   // Whether the op has a Device or Layout argument, which can ask for a result that the core cannot give.
   bool places_result = false;
-  // PyTorch rejects a pointwise op whose destination overlaps itself or part of an operand.
   bool is_pointwise = false;
+  DestinationRules rules;
   // Whether the call waits for its second argument, and so raises any failure behind that.
   bool awaits_second = false;
   c10::SmallVector<Parameter, 8> parameters;

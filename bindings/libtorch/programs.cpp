@@ -4,7 +4,7 @@
 #include <torch/library.h>
 
 #include "arguments.h"
-#include "checkpointing.h"
+#include "recording.h"
 
 namespace torchtpu::adapter {
 namespace {

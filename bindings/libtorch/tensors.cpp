@@ -19,7 +19,7 @@
 #include <c10/core/DeviceGuard.h>
 #include <torch/library.h>
 
-#include "checkpointing.h"
+#include "recording.h"
 #include "storage.h"
 
 namespace torchtpu::adapter {

@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 
 use torchtpu_core::error;
-use torchtpu_core::runtime::{Mode, Stream};
+use torchtpu_core::runtime::{Mode, Stream, set_deterministic};
 
 use crate::boundary::*;
 use crate::device::find_device;
@@ -31,6 +31,13 @@ pub unsafe extern "C" fn torchtpu_eager_mode_get(mode: *mut torchtpu_eager_mode)
 #[unsafe(no_mangle)]
 pub extern "C" fn torchtpu_eager_mode_set(mode: torchtpu_eager_mode) -> *mut torchtpu_error {
     guard(|| Mode::from_code(mode).map(Mode::set).ok_or_else(|| error!(InvalidArgument, "unknown eager mode {mode}")))
+}
+
+/// While it is set, each call is a program of its own in every mode, and its bits depend on its arguments alone. Launches
+/// the pending ops. Loads no plugin.
+#[unsafe(no_mangle)]
+pub extern "C" fn torchtpu_internal_deterministic_set(is_deterministic: bool) -> *mut torchtpu_error {
+    guard(|| set_deterministic(is_deterministic))
 }
 
 /// The mode with a name that TORCHTPU_EAGER_MODE takes.

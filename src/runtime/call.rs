@@ -6,6 +6,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::array::Array;
+use super::mode::is_deterministic;
 use super::recorder::Recorder;
 use super::repetition::Reader;
 use super::tape::Arrays;
@@ -114,7 +115,8 @@ impl<'a> Call<'a> {
         if room_use == RoomUse::Counts {
             let place = tape.nodes.last().map_or("", |node| node.action.name);
             let length = self.signature.numbers().first().map_or(0, |end| end.int() as i64);
-            is_of_use = is_of_use && tape.growth.note_range(place, length);
+            // The guess depends on earlier calls, and room can change last bits.
+            is_of_use = is_of_use && !is_deterministic() && tape.growth.note_range(place, length);
         }
         if is_of_use {
             self.signature.push_rooms(&rooms);

@@ -1,5 +1,6 @@
 //! A device, and the lock under which its streams record.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -28,6 +29,7 @@ pub struct Device {
     /// Locked only under `state`.
     history: Mutex<History>,
     default_stream: OnceLock<Arc<Stream>>,
+    dropped: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -52,6 +54,7 @@ impl Device {
             state: Mutex::default(),
             history: Mutex::default(),
             default_stream: OnceLock::new(),
+            dropped: AtomicUsize::new(0),
         }
     }
 
@@ -75,6 +78,16 @@ impl Device {
 
     pub fn default_stream(&'static self) -> &'static Arc<Stream> {
         self.default_stream.get_or_init(|| Stream::new(self))
+    }
+
+    /// The bytes, in all, of the computed values that a storage has let go of while something else still held them.
+    #[inline(always)]
+    pub(super) fn dropped(&self) -> usize {
+        self.dropped.load(Relaxed)
+    }
+
+    pub(super) fn note_dropped(&self, bytes: usize) {
+        self.dropped.fetch_add(bytes, Relaxed);
     }
 
     /// Waits for every stream, and raises the first failure that no read has.

@@ -46,7 +46,7 @@ pub use device::Device;
 pub use dry_run::set_dry_run;
 pub use event::Event;
 pub use generator::Generator;
-pub use mode::Mode;
+pub use mode::{Mode, set_deterministic};
 pub use observer::set_observer;
 pub use program::{Capture, Program, Standalone};
 pub use routine::{Role, Routine};

@@ -1,8 +1,9 @@
 //! The eager modes. They differ only in when a tape is flushed.
 
 use std::str::FromStr;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
+use super::Context;
 use crate::{Error, Result, error, settings};
 
 /// The numbers are those of the C ABI.
@@ -19,6 +20,21 @@ pub enum Mode {
 
 /// Zero until the mode is first set or asked for.
 static CURRENT: AtomicU8 = AtomicU8::new(0);
+static IS_DETERMINISTIC: AtomicBool = AtomicBool::new(false);
+
+/// While it is set, a call's bits depend on its arguments alone: each is a program of its own, compiled by its size.
+///
+/// No less will do. The order of a sum depends on what is fused into it, so it matters even whether an operand has been
+/// computed yet.
+pub fn set_deterministic(is_deterministic: bool) -> Result<()> {
+    IS_DETERMINISTIC.store(is_deterministic, Relaxed);
+    Context::loaded().into_iter().flat_map(Context::devices).try_for_each(|device| device.flush_all().map(drop))
+}
+
+#[inline(always)]
+pub(super) fn is_deterministic() -> bool {
+    IS_DETERMINISTIC.load(Relaxed)
+}
 
 impl Mode {
     pub fn from_code(code: u32) -> Option<Self> {
@@ -33,6 +49,12 @@ impl Mode {
         let mode = Self::from_environment(settings::var)?;
         let _ = CURRENT.compare_exchange(0, mode as u8, Relaxed, Relaxed);
         Self::current()
+    }
+
+    /// The mode by which tapes are flushed.
+    #[inline(always)]
+    pub(super) fn in_effect() -> Result<Self> {
+        Self::current().map(|mode| if mode == Self::Fused && is_deterministic() { Self::Strict } else { mode })
     }
 
     pub fn set(self) {

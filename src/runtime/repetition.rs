@@ -30,7 +30,10 @@ const MOST_FRESH: usize = 3;
 const LONG_RUN: usize = 2048;
 /// The size budget, far above the step of a large model.
 const MOST_NODES: usize = 1 << 16;
-const MOST_UPLOADED: usize = 1 << 30;
+/// The nodes keep their inputs in memory, where an eager device would have freed them. A cut after an upload mostly
+/// falls between two steps. One after a tensor was dropped falls inside a step, and so has to be worth more.
+const MOST_UPLOADED: usize = 64 << 20;
+const MOST_DROPPED: usize = 256 << 20;
 
 /// An op or a program, the same whatever its shapes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,6 +66,10 @@ pub(super) struct Rhythm {
     period: usize,
     /// The tape's length when it was last searched for a period.
     searched: usize,
+    /// The bytes that were uploaded while nodes waited, since the last cut.
+    uploaded: usize,
+    /// The device's count of dropped bytes at the first op since then.
+    dropped_before: Option<usize>,
 }
 
 impl Tape {
@@ -84,6 +91,11 @@ impl Tape {
         (anchor.reader, anchor.was_written) = (Some((op, Position { stream, node: self.end() })), false);
     }
 
+    pub fn note_upload(&mut self, bytes: usize) {
+        self.uploaded += bytes;
+        self.rhythm.uploaded += if self.nodes.is_empty() { 0 } else { bytes };
+    }
+
     /// Notes that a costly node is about to be recorded.
     pub fn note_costly(&mut self) {
         self.rhythm.first_costly = self.rhythm.first_costly.or(Some(self.end()));
@@ -102,10 +114,11 @@ impl Tape {
         self.rhythm.last_write = self.end();
     }
 
-    /// The lengths of the programs to flush from the front of the tape, after an op.
-    pub fn cuts(&mut self, stream: u64) -> SmallVec<[usize; 2]> {
+    /// The lengths of the programs to flush from the front of the tape, after an op. `dropped` is
+    /// [`Device::dropped`](super::Device::dropped).
+    pub fn cuts(&mut self, stream: u64, dropped: usize) -> SmallVec<[usize; 2]> {
         let length = self.nodes.len();
-        if self.is_unit() && length < MOST_NODES {
+        if length == 0 || (self.is_unit() && length < MOST_NODES) {
             return SmallVec::new();
         }
         let step = self.rhythm.last_write.saturating_sub(self.flushed);
@@ -114,7 +127,8 @@ impl Tape {
             let is_astray = update >= SHORTEST_STEP && self.rhythm.first_costly.is_some();
             return SmallVec::from_elem(if is_astray { update } else { step }, 1);
         }
-        if length >= MOST_NODES || self.uploaded > MOST_UPLOADED {
+        let dropped = dropped - *self.rhythm.dropped_before.get_or_insert(dropped);
+        if length >= MOST_NODES || self.rhythm.uploaded > MOST_UPLOADED || dropped > MOST_DROPPED {
             return SmallVec::from_elem(length, 1);
         }
         // Searching whenever the tape has grown by a quarter keeps the cost for each op constant.
@@ -134,6 +148,7 @@ impl Tape {
         if self.nodes.is_empty() {
             self.rhythm.period = 0;
         }
+        (self.rhythm.uploaded, self.rhythm.dropped_before) = (0, None);
         let costly = self.nodes.iter().position(|node| node.action.function.traits.is_costly);
         (self.rhythm.searched, self.rhythm.first_costly) = (0, costly.map(|at| self.flushed + at));
     }

@@ -77,7 +77,7 @@ impl Recorder<'_> {
     ) -> Result<bool> {
         let tape = self.tape();
         let is_replicated = !tape.is_unit() && tape.capture.is_none() && follows_replicas(read, written);
-        if is_replicated && !function.results.is_empty() && Mode::current()? == Mode::Fused {
+        if is_replicated && !function.results.is_empty() && Mode::in_effect()? == Mode::Fused {
             let (recorded, mut aside) = self.aside(|recorder| {
                 recorder.barrier(UNIT);
                 call(recorder)

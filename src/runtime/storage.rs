@@ -94,9 +94,20 @@ impl Storage {
         check_size(size)?;
         self.size.store(size, Relaxed);
         if size == 0 {
-            self.state.lock().content = None;
+            let content = self.state.lock().content.take();
+            self.let_go(content);
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    fn let_go(&self, content: Option<Content>) {
+        if let Some(Content { array, geometry, .. }) = content
+            && array.promise.get().is_some()
+            && Arc::strong_count(&array) > 1
+        {
+            self.device.note_dropped(geometry.nbytes());
+        }
     }
 
     pub(super) fn content(&self) -> Option<Content> {
@@ -112,6 +123,8 @@ fn check_size(size: usize) -> Result<()> {
 impl Drop for Storage {
     fn drop(&mut self) {
         stats::STORAGES.decrement();
+        let content = self.state.get_mut().content.take();
+        self.let_go(content);
     }
 }
 

@@ -41,7 +41,7 @@ impl Stream {
     ) -> Result<T> {
         // Ending a capture cannot be repeated.
         wait::check_before_op(|| self.device.lock().is_ok_and(|mut state| state.tapes.of(self.id).capture.is_none()))?;
-        let (mode, _delivery) = (Mode::current()?, Delivery);
+        let (mode, _delivery) = (Mode::in_effect()?, Delivery);
         let mut state = self.device.lock()?;
         let State { tapes, kernels, accesses } = &mut *state;
         let mut recorder = Recorder::new(self.device, self.id, tapes, accesses);
@@ -50,7 +50,9 @@ impl Stream {
         let tape = recorder.tape();
         let before = tape.flushed;
         match mode {
-            Mode::Fused => tape.cuts(self.id).iter().for_each(|&length| self.device.flush(tape, length)),
+            Mode::Fused => {
+                tape.cuts(self.id, self.device.dropped()).iter().for_each(|&length| self.device.flush(tape, length));
+            }
             Mode::Strict | Mode::Debug => self.device.flush(tape, tape.nodes.len()),
         }
         if tape.flushed == before && !std::mem::take(&mut tape.has_started_work) {

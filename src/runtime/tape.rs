@@ -69,7 +69,7 @@ pub(super) struct Tape {
     pub nodes: Vec<Node>,
     /// How many nodes came before `nodes`.
     pub flushed: usize,
-    /// The bytes uploaded since the last launch. The nodes may be all that keeps them alive.
+    /// The bytes uploaded since the last launch.
     pub uploaded: usize,
     pub rhythm: Rhythm,
     pub growth: Growth,

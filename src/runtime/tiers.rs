@@ -18,6 +18,7 @@ use smallvec::SmallVec;
 
 use super::graph::{Graph, Step};
 use super::link::Linked;
+use super::mode::is_deterministic;
 use super::queue::Launch;
 use super::replicas::UNIT;
 use super::tape::VIEW;
@@ -163,7 +164,7 @@ impl History {
         let mut whole = Linked::link(graph, 0..length);
         let work = whole.traits.work;
         let (identity, hot) = (whole.identity(), effort(work, QUICK_WORK));
-        if self.regions.get(&identity).is_some_and(|region| matches!(region.stage, Stage::Hot)) {
+        if is_deterministic() || self.regions.get(&identity).is_some_and(|region| matches!(region.stage, Stage::Hot)) {
             return launch(graph, whole, hot);
         }
         if self.regions.len() + self.pieces.len() > MOST_REMEMBERED {

@@ -48,7 +48,7 @@ impl Stream {
         observer::uploaded(&array, || geometry.ty());
         drop(span);
         self.record(|recorder| {
-            recorder.tape().uploaded += data.len();
+            recorder.tape().note_upload(data.len());
             let tensor = Tensor::holding(device, &Arc::new(geometry), Some(array));
             tensor.storage.tenure.keep();
             Ok(tensor)

@@ -58,7 +58,6 @@ def run_threads(folder, scenarios, count):
 
     def run(rank):
         torch.tpu.set_device(rank)
-        torch.autograd.set_multithreading_enabled(False)
         dist.init_process_group("tpu", store=store, rank=rank, world_size=count, timeout=TIMEOUT)
         run_rank(folder, scenarios)
         dist.destroy_process_group()

@@ -83,9 +83,7 @@ def in_place_step(weights, x, y, rate):
 
 def functional_step(weights, x, y, rate):
     loss = ((x @ weights[0]).tanh() @ weights[1] - y).square().mean()
-    # Autograd's own thread may still hold the gradients at the next flush, which would then output them too.
-    with torch.autograd.set_multithreading_enabled(False):
-        gradients = torch.autograd.grad(loss, weights)
+    gradients = torch.autograd.grad(loss, weights)
     weights[:] = [(w - rate * g).detach().requires_grad_() for w, g in zip(weights, gradients, strict=True)]
 
 

@@ -86,7 +86,7 @@ def test_tensors_that_all_threads_update(mode):
 
 
 def test_training():
-    """Two jobs share each device, and so the thread on which autograd runs their backward passes."""
+    """Two jobs share each device."""
     torch.manual_seed(0)
     first = torch.nn.Sequential(torch.nn.Linear(4, 8), torch.nn.Tanh(), torch.nn.Linear(8, 1))
     inputs = torch.randn(THREADS, 8, 16, 4)

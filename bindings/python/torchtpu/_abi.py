@@ -406,6 +406,7 @@ FALLIBLE: dict[str, list[Any]] = {
     "profile_stop": [ctypes.c_void_p, ctypes.c_void_p],
     "profile_span_at": [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p],
     "internal_storage_mark_replicated": [ctypes.c_void_p],
+    "internal_deterministic_set": [ctypes.c_bool],
     "internal_stream_begin_unit": [ctypes.c_void_p],
     "internal_program_seeded": [ctypes.c_void_p, ctypes.c_void_p],
     "internal_cache_measure": [ctypes.c_void_p],

@@ -201,6 +201,14 @@ impl Value {
         self.ty().numel()
     }
 
+    /// The name and the first operand of the instruction that makes it, if that is in the open block.
+    pub(super) fn maker(self) -> Option<(&'static str, Value)> {
+        with_builder(|builder| {
+            let instruction = builder.blocks.last()?.instructions.iter().rfind(|it| it.results.contains(&self))?;
+            Some((instruction.name, *instruction.operands.first()?))
+        })
+    }
+
     /// The shape, for messages.
     pub fn show(self) -> String {
         super::Tuple(&self.shape()).to_string()

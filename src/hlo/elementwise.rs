@@ -119,6 +119,21 @@ impl Value {
         }
     }
 
+    /// The same value, sealed if it is a product. A later sum would take that in unrounded, so that `y - y` is not 0 for
+    /// `y = a * b`, and `sqrt(a * a)` would become `abs(a)`.
+    pub fn rounded(self) -> Value {
+        const MOVES: [&str; 5] = ["broadcast_in_dim", "negate", "reshape", "slice", "transpose"];
+        let mut source = self;
+        while let Some((name, operand)) = source.maker().filter(|_| matches!(self.dtype(), DType::F32 | DType::F64)) {
+            match name.trim_start_matches("stablehlo.") {
+                "multiply" => return self.sealed(),
+                name if MOVES.contains(&name) => source = operand,
+                _ => break,
+            }
+        }
+        self
+    }
+
     /// `self - peak`, which is exactly 0 at a finite peak. A product may be computed again inside a fused multiply-add,
     /// and a plain difference is then its rounding error, which for a large one is large too.
     pub fn below(self, peak: Value) -> Value {

@@ -45,6 +45,8 @@ def gradient_of_divisor(a, b):
         lambda a, b: b / (b / a),
         lambda a, b: a / b.reciprocal(),
         lambda a, b: a.exp().log(),
+        lambda a, b: (a * a).sqrt(),
+        lambda a, b: b * b - b.square(),
         lambda a, b: a.exp() / a.exp(),
         lambda a, b: (-b).pow(a.sign() + 0.5).log(),
     ],
@@ -53,6 +55,12 @@ def test_formulas_are_not_rearranged(function, dtype, scale):
     a, b = torch.tensor([[0, 1e-30, 1e30], [1e-20, 1e-20, 1e20]], dtype=dtype) ** scale
     actual, expected = function(a.to("tpu"), b.to("tpu")), function(a, b.clone())
     torch.testing.assert_close(actual.cpu(), expected, equal_nan=True, rtol=1e-5, atol=torch.finfo(dtype).tiny)
+
+
+@pytest.mark.parametrize("product", [lambda x: x * 1.1, lambda x: -(x * x), F.silu, lambda x: x.pow(3).T])
+def test_a_product_is_rounded_before_a_sum_takes_it(product):
+    first, second = randn(64, 64).to("tpu"), randn(64, 64).to("tpu")
+    assert (product(first) - product(second)).count_nonzero().item() == 0
 
 
 @pytest.mark.parametrize("shape", [(64, 4096), (512, 512), (4096, 64), (2, 1 << 21), (1 << 21, 2)])

@@ -86,7 +86,7 @@ impl Kernel {
             with_trace(|trace| trace.known_sizes = plan.call.sizes.iter().copied().collect());
             plan.lower(op);
             let reports = with_trace(|trace| trace.checks.iter().map(|check| check.0).collect::<Vec<_>>());
-            [&plan.results[..], &reports].concat()
+            plan.results.iter().map(|result| result.rounded()).chain(reports).collect()
         })?;
 
         let trace = TRACE.take();

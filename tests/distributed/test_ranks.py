@@ -7,7 +7,6 @@ import functools
 import json
 import os
 import re
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +15,7 @@ from typing import NamedTuple
 import pytest
 import torch
 import torch.distributed as dist
+from distributed.torchrun import ENVIRONMENT, torchrun
 
 CALLS = [f"calls.{name}" for name in "transport reductions movements objects handles subgroups transfers".split()]
 
@@ -73,23 +73,10 @@ LAUNCHES = {
             *training("fsdp tensor_parallel pipeline resume"),
             *training("ddp_compiled fsdp_compiled tensor_parallel_compiled"),
             *training("attention_dropout attention_compiled context_parallel"),
-            *["libraries.trainer_ddp", "libraries.trainer_fsdp"],
         ],
         after="four",
     ),
 }
-
-
-def torchrun(ranks):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    return [
-        "-m",
-        "torch.distributed.run",
-        f"--nproc-per-node={ranks}",
-        "--master-addr=127.0.0.1",
-        f"--master-port={port}",
-    ]
 
 
 @pytest.fixture(scope="module")
@@ -104,8 +91,7 @@ def launched(tmp_path_factory):
         folder.mkdir()
         script = [Path(__file__).with_name("launch.py"), folder, str(launch.ranks * launch.on_threads)]
         command = [sys.executable, *([] if launch.on_threads else torchrun(launch.ranks)), *script, *launch.scenarios]
-        environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
-        done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=1800)
+        done = subprocess.run(command, env=os.environ | ENVIRONMENT, capture_output=True, text=True, timeout=1800)
         outcomes = [folder / f"rank-{rank}.json" for rank in range(launch.ranks)]
         return [json.loads(path.read_text()) if path.exists() else {} for path in outcomes], done
 

@@ -64,6 +64,12 @@ def test_accumulation_evaluation_saving_and_resuming(train, language_model, tmp_
         assert_same_weights(resumed, reference)
 
 
+def test_a_resumed_run_draws_the_dropout_masks_of_an_unbroken_one(train, language_model):
+    expected = curves(train(language_model(attention_dropout=0.5), "tpu"))
+    resumed = curves(train(language_model(attention_dropout=0.5), "tpu", "tpu/checkpoint-2"))
+    assert_close(resumed, expected, rtol=1e-4, atol=0)
+
+
 def test_bfloat16_with_checkpointed_activations(train, language_model):
     options, names = {"bf16": True, "activation_checkpointing": True}, ("loss", "grad_norm", "eval_loss")
     model, dtypes = language_model(), set()

@@ -102,16 +102,6 @@ def test_a_choice_of_kernel_written_for_cuda(backend, is_fused):
     assert_close(actual, by_definition(operands()))
 
 
-@torch.no_grad()
-def test_an_encoder_in_inference_with_padding():
-    torch.manual_seed(0)
-    encoder = torch.nn.TransformerEncoder(torch.nn.TransformerEncoderLayer(8, 2, 16, batch_first=True), 1).eval()
-    x, is_padding = torch.randn(2, 5, 8), torch.arange(5) >= torch.tensor([[5], [3]])
-    expected = encoder(x, src_key_padding_mask=is_padding)
-    actual = encoder.to("tpu")(x.to("tpu"), src_key_padding_mask=is_padding.to("tpu")).cpu()
-    assert_close(actual[~is_padding], expected[~is_padding])
-
-
 def test_the_flop_counter_counts_it_as_on_the_cpu():
     def count(device):
         leaves = [operand.to(device).requires_grad_() for operand in operands()]

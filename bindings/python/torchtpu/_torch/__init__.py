@@ -14,13 +14,16 @@ def register() -> None:
     from torchtpu._torch import (
         accelerate_ranks,
         adapter,
+        chunked_loss,
         compile,
         distributed,
         dlpack_device,
         flop_counts,
         interrupts,
+        padded_batches,
         safetensors_names,
         tpu,
+        trainer_random_state,
     )
 
     # The adapter has named the device in C++; this tells PyTorch's Python side.
@@ -34,8 +37,11 @@ def register() -> None:
     safetensors_names.install()
     dlpack_device.install()
     flop_counts.install()
+    chunked_loss.install()
+    padded_batches.install()
     compile.divert_from_inductor()
     compile.register_flex_attention()
     compile.register_convolution_strides()
     distributed.register()
     accelerate_ranks.install()
+    trainer_random_state.install()

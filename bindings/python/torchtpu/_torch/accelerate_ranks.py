@@ -1,9 +1,12 @@
-"""Lets Accelerate, and so transformers' Trainer, train on several ranks.
+"""Lets Accelerate, and so transformers' Trainer and TRL, train on several ranks.
 
 Accelerate knows the device but has no distributed type for it, so under torchrun every process would train alone, as
-rank 0, and say nothing. It is told to treat the ranks as it does those of GPUs.
+rank 0, and say nothing. It is told to treat the ranks as it does those of GPUs. That takes a private method, so the
+outcome is checked too.
 """
 
+import functools
+import importlib.metadata
 import os
 from typing import Any
 
@@ -13,23 +16,37 @@ from torchtpu._torch.imports import after_import
 
 
 def install() -> None:
-    """Does nothing unless a launcher has started this process."""
-    if "LOCAL_RANK" in os.environ:
-        after_import("accelerate.state", _adapt)
+    after_import("accelerate.state", _adapt)
+
+
+def _local_rank() -> int:
+    """Negative outside a launcher. A process from `torch.multiprocessing.spawn` sets it after its imports."""
+    return int(os.environ.get("LOCAL_RANK", -1))
 
 
 def _adapt(module: Any) -> None:
-    kinds, choose = module.DistributedType, getattr(module.PartialState, "_prepare_backend", None)
-    if choose is None or hasattr(kinds, "MULTI_TPU"):
-        return
+    kinds, start = module.DistributedType, module.PartialState.__init__
+    choose: Any = getattr(module.PartialState, "_prepare_backend", None)
 
     def choose_with_tpu(state: Any, cpu: bool = False, *arguments: Any, **options: Any) -> Any:
         backend, kind = choose(state, cpu, *arguments, **options)
-        local_rank = int(os.environ.get("LOCAL_RANK", -1))
-        if kind != kinds.NO or cpu or local_rank < 0 or (state.device and state.device.type != "tpu"):
+        if kind != kinds.NO or cpu or _local_rank() < 0 or (state.device and state.device.type != "tpu"):
             return backend, kind
-        state.device = state.device or torch.device("tpu", local_rank)
+        state.device = state.device or torch.device("tpu", _local_rank())
         torch.accelerator.set_device_index(state.device)
         return backend or "tpu", kinds.MULTI_GPU
 
-    module.PartialState._prepare_backend = choose_with_tpu
+    @functools.wraps(start)
+    def start_and_check(state: Any, *arguments: Any, **options: Any) -> None:
+        start(state, *arguments, **options)
+        ranks = int(os.environ.get("WORLD_SIZE", 1)) if _local_rank() >= 0 else 1
+        if ranks > 1 and state.num_processes == 1 and state.device.type == "tpu":
+            raise RuntimeError(
+                f"Accelerate {importlib.metadata.version('accelerate')} takes this process to be alone, though it is "
+                f"one of {ranks}, so each would train a model of its own. Use Accelerate 1.16, and let the launcher "
+                "set LOCAL_RANK and WORLD_SIZE before the first Accelerator or TrainingArguments is made."
+            )
+
+    if choose is not None:
+        module.PartialState._prepare_backend = choose_with_tpu
+    module.PartialState.__init__ = start_and_check

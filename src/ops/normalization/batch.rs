@@ -1,6 +1,6 @@
 //! Batch norm, under each of ATen's names for it.
 
-use super::{Gradients, affine, moments, parameter_dtype, projected, require_gradient, wanted};
+use super::{Gradients, Moments, affine, moments, parameter_dtype, projected, require_gradient, restored, wanted};
 use crate::ops::prelude::*;
 use crate::ops::reduction::extent;
 
@@ -44,7 +44,7 @@ pub fn register(t: &mut Table) {
         format!("batch_norm_update_stats(Tensor input, {optional}, float momentum) -> (Tensor, Tensor)"),
         |x, mean, var, momentum| {
             let dtype = parameter_dtype(x, &values([mean, var]));
-            let (mean, variance) = track(x, [mean, var], momentum);
+            let Moments { mean, variance, .. } = track(x, [mean, var], momentum);
             (mean.flatten().to(dtype), variance.flatten().to(dtype))
         },
     );
@@ -92,14 +92,14 @@ pub fn per_channel(vector: Value, x: Value) -> Value {
     vector.flatten().keep(&dims).to(x.dtype().widened())
 }
 
-/// The batch's mean and biased variance. The running statistics follow the unbiased one.
-fn track(x: Value, running: Running, momentum: Number) -> (Value, Value) {
+/// The batch's statistics. The running ones follow the unbiased variance.
+fn track(x: Value, running: Running, momentum: Number) -> Moments {
     let dims = across(x);
     require!(x.numel() > 0, "input tensor must have at least one element, but got input_sizes = {}", x.show());
-    let (mean, variance) = moments(x.widen(), &dims);
+    let seen = moments(x.widen(), &dims);
     let count = extent(x, &dims) as f64;
-    update(running, [mean, variance * (count / (count - 1.0))], momentum);
-    (mean, variance)
+    update(running, [seen.mean, seen.variance * (count / (count - 1.0))], momentum);
+    seen
 }
 
 /// Moves the running statistics toward those `seen` in a batch.
@@ -131,14 +131,15 @@ fn batch_norm(
     let is_paired = running[0].is_some() == running[1].is_some();
     require!(is_paired, "running_mean and running_var must either both be None or neither be None");
     let dtype = parameter_dtype(x, &[parameters, values(running)].concat());
-    let [mean, rstd] = if training {
-        let (mean, variance) = track(x, running, momentum);
-        [mean, (variance + eps).rsqrt()]
+    let (mean, rstd, deviations) = if training {
+        let Moments { mean, variance, deviations } = track(x, running, momentum);
+        (mean, (variance + eps).rsqrt(), deviations)
     } else {
-        frozen(x, values(running), eps)
+        let [mean, rstd] = frozen(x, values(running), eps);
+        (mean, rstd, x.widen() - mean)
     };
     let [weight, bias] = parameters.map(|parameter| parameter.map(|vector| per_channel(vector, x)));
-    let y = affine(x.widen() - mean, Some(affine(rstd, weight, None)), bias);
+    let y = affine(deviations, Some(affine(rstd, weight, None)), bias);
     let saved = |statistic: Value| if training { statistic.flatten().to(dtype) } else { full(dtype, &[0], 0) };
     (y.to(x.dtype()), saved(mean), saved(rstd))
 }
@@ -156,7 +157,10 @@ fn backward(
     let (dtype, dims) = (parameter_dtype(x, &[weight, running_mean, running_var]), across(x));
     let [mean, rstd] = match saved {
         _ if !training => frozen(x, [running_mean, running_var], eps),
-        [Some(mean), Some(rstd)] => [per_channel(mean, x), per_channel(rstd, x)],
+        [Some(mean), Some(rstd)] => {
+            [mean, rstd].into_iter().for_each(|saved| require_channels(saved, x.size(1)));
+            restored(x.widen(), &dims, [mean, rstd], Some(eps))
+        }
         _ => reject!(InvalidArgument, "the saved statistics must be defined in training mode"),
     };
     let (grad, standardized) = (grad.to(mean.dtype()), (x.widen() - mean) * rstd);

@@ -1,6 +1,6 @@
 //! Group norm, on the input seen as (batch, group, channel of the group, position).
 
-use super::{affine, moments, parameter_dtype, projected, require_gradient, wanted};
+use super::{Moments, affine, moments, parameter_dtype, projected, require_gradient, restored, wanted};
 use crate::ops::prelude::*;
 
 /// The dimensions that share statistics.
@@ -17,9 +17,9 @@ pub fn register(t: &mut Table) {
         |x: Value, weight, bias, batch, channels, positions, groups, eps: Number| {
             let dtype = parameter_dtype(x, &[weight, bias]);
             let grouped = grouped(x, batch, channels, positions, groups);
-            let (mean, variance) = moments(grouped, WITHIN);
+            let Moments { mean, variance, deviations } = moments(grouped, WITHIN);
             let rstd = (variance + eps).rsqrt();
-            let y = affine((grouped - mean) * rstd, per_channel(weight, grouped), per_channel(bias, grouped));
+            let y = affine(deviations * rstd, per_channel(weight, grouped), per_channel(bias, grouped));
             let saved = |statistic: Value| statistic.reshape(&[batch, groups]).to(dtype);
             (y.reshape(&x.shape()).to(x.dtype()), saved(mean), saved(rstd))
         },
@@ -44,7 +44,7 @@ pub fn register(t: &mut Table) {
             require_same_dtype(&[grad, x]);
             let dtype = parameter_dtype(x, &[weight]);
             let [grad, grouped] = [grad, x].map(|x| grouped(x, batch, channels, positions, groups));
-            let [mean, rstd] = [mean, rstd].map(|saved| saved.to(grad.dtype()).reshape(&[batch, groups, 1, 1]));
+            let [mean, rstd] = restored(grouped, WITHIN, [mean, rstd], None);
             let standardized = (grouped - mean) * rstd;
             let input = rstd * projected(affine(grad, per_channel(weight, grouped), None), standardized, WITHIN);
             let total = |terms: Value| terms.sum(&[0, 3]).flatten().to(dtype);

@@ -1,6 +1,6 @@
 //! Layer norm and RMS norm, over the last dimensions.
 
-use super::{Gradients, affine, moments, parameter_dtype, projected, require_gradient, wanted};
+use super::{Gradients, Moments, affine, moments, parameter_dtype, projected, require_gradient, restored, wanted};
 use crate::ops::prelude::*;
 use crate::ops::reduction::average;
 
@@ -57,9 +57,9 @@ fn layer_norm(
 ) -> (Value, Value, Value) {
     let (_, inner) = split(x, &shape, &[weight, bias]);
     let dtype = parameter_dtype(x, &[weight, bias]);
-    let (mean, variance) = moments(x.widen(), &inner);
+    let Moments { mean, variance, deviations } = moments(x.widen(), &inner);
     let rstd = (variance + eps).rsqrt();
-    let y = affine((x.widen() - mean) * rstd, weight, bias);
+    let y = affine(deviations * rstd, weight, bias);
     let mean = if shape.contains(&0) { mean.full_like(0) } else { mean };
     (y.to(x.dtype()), mean.to(dtype), rstd.to(dtype))
 }
@@ -75,7 +75,7 @@ fn backward(
     require_gradient(grad, x);
     let (outer, inner) = split(x, shape, &parameters);
     let (dtype, wide) = (parameter_dtype(x, &parameters), x.dtype().widened());
-    let [mean, rstd] = statistics.map(|saved| saved.to(wide).reshape(&x.shape()[..outer.len()]).keep(&inner));
+    let [mean, rstd] = restored(x.widen(), &inner, statistics, None);
     let (grad, standardized) = (grad.to(wide), (x.widen() - mean) * rstd);
     let input = rstd * projected(affine(grad, parameters[0], None), standardized, &inner);
     wanted(mask, [input.to(x.dtype()), (grad * standardized).sum(&outer).to(dtype), grad.sum(&outer).to(dtype)])

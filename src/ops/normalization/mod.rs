@@ -9,7 +9,7 @@ mod synchronized;
 mod weight;
 
 use super::prelude::*;
-use super::reduction::{average, finite_first};
+use super::reduction::{average, centred};
 
 /// The gradients of the input, the weight and the bias.
 type Gradients = (Option<Value>, Option<Value>, Option<Value>);
@@ -22,13 +22,35 @@ pub fn register(t: &mut Table) {
     weight::register(t);
 }
 
-/// The mean and the biased variance over `dims`, which stay with size 1.
-fn moments(x: Value, dims: &[usize]) -> (Value, Value) {
-    // Measured from one of the elements, a small spread of large numbers does not drown in the mean's rounding error.
-    let first = finite_first(x, dims);
-    let mean = if x.numel() == 0 { average(x, dims) } else { first + average(x - first, dims) };
-    let deviations = x - mean;
-    (mean, average(deviations * deviations, dims))
+/// Statistics over some dimensions, which stay with size 1.
+struct Moments {
+    mean: Value,
+    /// The biased one.
+    variance: Value,
+    /// Each element less the mean, with more digits than subtracting the rounded mean would leave.
+    deviations: Value,
+}
+
+fn moments(x: Value, dims: &[usize]) -> Moments {
+    let (mean, deviations) = centred(x, dims);
+    Moments { mean, variance: average(deviations * deviations, dims), deviations }
+}
+
+/// The mean and the reciprocal of the standard deviation of `x`, for its gradient, from those that were `saved`.
+///
+/// The CPU's results set their dtype, and 16 bits of a mean are too few beside a small spread. So such statistics are
+/// computed again, which within one program XLA can share with the forward pass.
+fn restored(x: Value, dims: &[usize], saved: [Value; 2], eps: Option<Number>) -> [Value; 2] {
+    const USUAL_EPS: f64 = 1e-5;
+    let shape: Shape = x.dims().into_iter().map(|dim| if dims.contains(&dim) { 1 } else { x.size(dim) }).collect();
+    let [mean, rstd] = saved.map(|statistic| statistic.reshape(&shape));
+    if mean.dtype() == mean.dtype().widened() || x.numel() == 0 {
+        return [mean, rstd].map(|statistic| statistic.to(x.dtype()));
+    }
+    let Moments { mean, variance, .. } = moments(x, dims);
+    // Not every gradient is told `eps`. A guess that rounds to what was saved is as good a reading of that as any.
+    let guess = (variance + eps.map_or_else(|| constant(x.dtype(), USUAL_EPS), |eps| eps.to(x.dtype()))).rsqrt();
+    [mean, guess.to(rstd.dtype()).eq(rstd).select(guess, rstd.to(x.dtype()))]
 }
 
 fn affine(x: Value, weight: Option<Value>, bias: Option<Value>) -> Value {

@@ -1,13 +1,13 @@
 //! Batch norm in the pieces between which `SyncBatchNorm` exchanges statistics with other ranks.
 
 use super::batch::{Running, across, per_channel, update};
-use super::{affine, moments, require_gradient, wanted};
+use super::{Moments, affine, moments, require_gradient, wanted};
 use crate::ops::prelude::*;
 
 pub fn register(t: &mut Table) {
     t.op("batch_norm_stats(Tensor input, float eps) -> (Tensor, Tensor)", |x: Value, eps: Number| {
         require_float(x);
-        let (mean, variance) = moments(x.widen(), &across(x));
+        let Moments { mean, variance, .. } = moments(x.widen(), &across(x));
         (mean.flatten(), (variance + eps).rsqrt().flatten())
     });
     t.op(
@@ -66,9 +66,13 @@ fn pooled(
     let [means, rstds] = [means, rstds].map(|rows| rows.to(x.dtype().widened()).reshape(&shape));
     let counts = counts.to(means.dtype()).reshape(&[shape[0], 1]);
     let count = counts.sum(&[0, 1]);
-    let weighted = |rows: Value| (rows * counts).replace(counts.eq(0), 0).sum(&[0]) / count;
-    let mean = weighted(means);
-    let variance = weighted(1.0 / (rstds * rstds) - eps + (means - mean) * (means - mean));
+    // Shares and not counts, whose products with the statistics could overflow.
+    let weighted = |rows: Value| (rows * (counts / count).sealed()).replace(counts.eq(0), 0).sum(&[0]);
+    let rough = weighted(means);
+    // The second step makes the mean of equal means exact, so that its rounding is not taken for a spread.
+    let mean = rough.is_finite().select(rough + weighted(means - rough), rough);
+    let deviations = (1.0 / rstds).sealed();
+    let variance = weighted(deviations * deviations - eps + (means - mean) * (means - mean));
     update(running, [mean, variance * (count / (count - 1))], momentum);
     (mean, (variance + eps).rsqrt())
 }

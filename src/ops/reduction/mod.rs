@@ -31,11 +31,21 @@ pub fn average(x: Value, dims: &[usize]) -> Value {
     x.sum(dims).keep(dims) / extent(x, dims)
 }
 
-/// The first element over `dims`, which stay with size 1, to measure the others from. It is 0 in place of an infinity,
-/// which less itself would be NaN.
-pub fn finite_first(x: Value, dims: &[usize]) -> Value {
-    let first = dims.iter().fold(x, |x, &dim| x.narrow(dim, 0, x.size(dim).min(1)));
-    first.is_finite().select(first, 0)
+/// The [`average`] of real numbers, and how far each is from it. Both are exact if the numbers are all equal.
+///
+/// A small spread of large numbers would drown in a sum's rounding error, so they are measured from the first of them.
+/// If that is an outlier it would round the others away instead, so the middle and the last one have to be near it.
+pub fn centred(x: Value, dims: &[usize]) -> (Value, Value) {
+    if x.numel() == 0 {
+        return (average(x, dims), x);
+    }
+    let [first, middle, last] =
+        [0, 1, 2].map(|halves| dims.iter().fold(x, |x, &dim| x.narrow(dim, (x.size(dim) - 1) * halves / 2, 1)));
+    // False for an infinity, which less itself would be NaN.
+    let is_near = |other: Value| (other - first).abs().lt(first.abs() * 0.5);
+    let origin = (is_near(middle) & is_near(last)).select(first, 0);
+    let shift = average(x - origin, dims);
+    (origin + shift, x - origin - shift)
 }
 
 /// Applies a reduction to the dimensions that ATen's `dim` and `keepdim` arguments describe.

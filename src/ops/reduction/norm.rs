@@ -55,6 +55,11 @@ pub fn vector_norm(x: Value, order: Number, dims: &[usize]) -> Value {
         x.abs().fold(dims, 0, Value::maximum)
     } else if order.is(f64::NEG_INFINITY) {
         x.abs().min(dims)
+    } else if order.test(|order| order > 1.0) {
+        // Such a power leaves the range long before the norm does.
+        let peak = x.abs().max(dims);
+        let unit = (peak.gt(0) & peak.is_finite()).select(peak.minimum(f32::MIN_POSITIVE.recip() as f64), 1);
+        (x.abs() / unit.keep(dims)).sealed().pow(order).sum(dims).pow(order.map(f64::recip)) * unit
     } else {
         powers(x, order).sum(dims).pow(order.map(f64::recip))
     }
@@ -62,7 +67,15 @@ pub fn vector_norm(x: Value, order: Number, dims: &[usize]) -> Value {
 
 /// The Euclidean norm over `dims`.
 pub fn magnitude(x: Value, dims: &[usize]) -> Value {
-    squares(x).sum(dims).sqrt()
+    let sum = squares(x).sum(dims);
+    if sum.dtype() != F32 {
+        return sum.sqrt();
+    }
+    // Squares below 1e-38 are flushed to zero, where the CPU still has digits of them. A second sum of magnified
+    // elements serves where that could show. Unlike a scale taken from the data, it does not wait for a first pass.
+    let factor = 2f64.powi(64);
+    let magnified = squares((x * factor).sealed()).sum(dims);
+    sum.lt(factor.recip()).select(magnified.sqrt() * factor.recip(), sum.sqrt())
 }
 
 fn squares(x: Value) -> Value {

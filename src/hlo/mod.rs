@@ -30,5 +30,5 @@ pub use import::{Imported, import};
 pub use index::Combine;
 pub use reduce::{Window, reduce, scan, scan_by_doubling, sort};
 pub use shape::{concat, full, iota, stack};
-pub use traits::Traits;
+pub use traits::{LONGEST_CHAIN, Traits};
 pub use types::{Shape, Shown, Tuple, Type, check_sizes};

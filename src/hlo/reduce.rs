@@ -2,7 +2,6 @@
 
 use super::builder::{Block, append, region};
 use super::print::{array, paddings};
-use super::traits::LONGEST_CHAIN;
 use super::{Combine, Shape, Type, Value, concat, constant, repeat};
 use crate::{DType, Scalar, require};
 
@@ -152,8 +151,10 @@ impl Value {
     /// XLA's CPU plugin adds all of a window with 32 elements along each of `dims` in one chain, which over several
     /// dimensions is long enough to lose whole digits. So those are summed one at a time.
     pub fn sum(self, dims: &[usize]) -> Value {
+        // So many equal terms, whose roundings all go one way, stay within PyTorch's tolerance.
+        const LONGEST_WINDOW: i64 = 128;
         let chain = dims.iter().map(|&dim| self.size(dim).min(32)).fold(1, i64::saturating_mul);
-        if let Some(&last) = dims.iter().max().filter(|_| self.dtype().is_inexact() && chain > LONGEST_CHAIN) {
+        if let Some(&last) = dims.iter().max().filter(|_| self.dtype().is_inexact() && chain > LONGEST_WINDOW) {
             let rest: Vec<usize> = dims.iter().copied().filter(|&dim| dim != last).collect();
             return self.sum(&[last]).sealed().sum(&rest);
         }

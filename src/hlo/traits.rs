@@ -16,7 +16,7 @@ const TURNS: u64 = 16;
 /// Starting an instruction costs as much as this many elements do, however well it is compiled.
 const NEGLIGIBLE: i64 = 512;
 /// The rounding errors of so many terms in a row stay within PyTorch's tolerances.
-pub(super) const LONGEST_CHAIN: i64 = 512;
+pub const LONGEST_CHAIN: i64 = 512;
 /// Adjacent terms are summed in this many lanes.
 const LANES: i64 = 8;
 

@@ -3,6 +3,7 @@
 mod advanced;
 mod along;
 mod bags;
+mod crowded;
 mod embedding;
 mod masked;
 mod places;

@@ -1,7 +1,11 @@
 //! Positions in a tensor, and the ways to merge updates into them.
 
+use super::crowded;
 use crate::hlo::Combine;
 use crate::ops::prelude::*;
+
+/// So many floats may be added to one place in a chain, as the CPU adds any number. Avoiding it takes a longer program.
+const MOST_CHAINED: i64 = 4096;
 
 /// What becomes of an element and the updates that are sent to it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,6 +62,8 @@ impl Merge {
 pub struct Places {
     dims: Vec<usize>,
     indices: Vec<Value>,
+    /// How often one place can occur.
+    repeats: i64,
 }
 
 impl Places {
@@ -65,7 +71,8 @@ impl Places {
     pub fn new(dims: Vec<usize>, indices: &[Value]) -> Self {
         let shape = indices.iter().fold(Shape::new(), |shape, index| broadcast_shapes(&shape, &index.shape()));
         let dtype = if indices.iter().all(|index| index.dtype() == I32) { I32 } else { I64 };
-        Self { dims, indices: indices.iter().map(|index| index.to(dtype).broadcast(&shape)).collect() }
+        let indices = indices.iter().map(|index| index.to(dtype).broadcast(&shape)).collect();
+        Self { dims, indices, repeats: shape.iter().product() }
     }
 
     /// Whole slices across `dim`.
@@ -76,7 +83,8 @@ impl Places {
     /// Single elements: `index` along `dim`, and each one's own position along the other dimensions.
     pub fn elements(dim: usize, index: Value) -> Self {
         let position = |at| if at == dim { index } else { iota(index_dtype(index.size(at)), &index.shape(), at) };
-        Self::new(index.dims(), &index.dims().into_iter().map(position).collect::<Vec<_>>())
+        let indices: Vec<Value> = index.dims().into_iter().map(position).collect();
+        Self { repeats: index.size(dim), ..Self::new(index.dims(), &indices) }
     }
 
     /// The shape of the indices.
@@ -98,6 +106,10 @@ impl Places {
         let scatter = |into: Value, updates: Value, merge: Merge| {
             let rest = into.dims().into_iter().filter(|dim| !self.dims.contains(dim)).map(|dim| into.size(dim));
             let shape: Shape = self.shape().into_iter().chain(rest).collect();
+            let adds_floats = matches!(merge, Merge::Sum | Merge::Mean) && into.dtype().is_inexact();
+            if adds_floats && self.repeats > MOST_CHAINED && into.numel() > 0 && !shape.contains(&0) {
+                return crowded::add(into, &self.dims, &self.indices, updates.broadcast(&shape));
+            }
             into.scatter(&self.dims, &self.indices, updates.broadcast(&shape), merge.combine())
         };
         let dtype = if merge == Merge::Replace { x.dtype() } else { x.dtype().widened() };

@@ -67,7 +67,12 @@ impl Labels {
         require_same_dtype(&[x, grad, total]);
         require!(total.numel() == 1, "expected total_weight to be a single element tensor, got {}", total.show());
         let grad = reduction.spread(grad.widen(), &self.classes.shape());
-        let grad = if reduction == Reduction::Mean { grad / total.widen().reshape(&[]) } else { grad };
+        let mut total = total.widen().reshape(&[]);
+        if x.dtype() == F16 {
+            // It cannot count more than 65504 targets, and would make their gradients zero.
+            total = total.is_finite().select(total, self.weights.sum(&self.weights.dims()));
+        }
+        let grad = if reduction == Reduction::Mean { grad / total } else { grad };
         let slopes = (-grad * self.weights).replace(self.is_ignored, 0).to(x.dtype());
         let is_target =
             iota(self.classes.dtype(), &x.shape(), self.class_dim).eq(self.classes.unsqueeze(self.class_dim));

@@ -73,7 +73,8 @@ pub(super) fn rehearse(mut graph: Graph) {
     for steps in tiers::settled(&graph) {
         let (mut event, is_new) = describe(&mut graph, steps.clone());
         if is_new {
-            let pieces = tiers::split(&graph).into_iter().filter(|piece| steps.contains(&piece.start));
+            let pieces =
+                tiers::split(&graph, tiers::LONGEST_CHAIN).into_iter().filter(|piece| steps.contains(&piece.start));
             event["pieces"] =
                 pieces.map(|piece| describe(&mut graph, piece.start..piece.end.min(steps.end)).0).collect();
         }

@@ -30,7 +30,9 @@ const FEWEST_PIECES: usize = 32;
 /// So many ops before a large program or after it, as in choosing a token, are compiled once and never join it.
 const MOST_BESIDE: usize = 128;
 /// The most ops that a piece chains, apart from views.
-const LONGEST_CHAIN: usize = 64;
+pub(super) const LONGEST_CHAIN: usize = 64;
+/// With more new pieces than this, a region may be better off op by op. A model's step has about a hundred.
+const MOST_NEW_PIECES: usize = 128;
 /// A history that is full starts over.
 const MOST_REMEMBERED: usize = 1 << 16;
 
@@ -72,25 +74,32 @@ struct Region {
 
 #[derive(Clone, Copy)]
 enum Stage {
-    Split,
+    /// In pieces that chain at most so many ops.
+    Split(usize),
     /// Its pieces have too little in common.
     Whole(Effort),
     Hot,
 }
 
 impl Region {
-    fn new(known: &mut HashMap<u64, Piece>, whole: &Linked, pieces: &[Linked], has_large: bool, clock: u64) -> Self {
-        let distinct: HashSet<u64> = pieces.iter().map(Linked::identity).collect();
-        let (mut unfamiliar, mut unseen) = (0, 0);
+    fn new(known: &mut HashMap<u64, Piece>, graph: &mut Graph, whole: &Linked, pieces: &[Linked], clock: u64) -> Self {
+        let identities = |pieces: &[Linked]| pieces.iter().map(Linked::identity).collect::<HashSet<u64>>();
+        let distinct = identities(pieces);
+        let (mut uncompiled, mut unfamiliar, mut unseen) = (0, 0, 0);
         for &identity in &distinct {
             let piece = known.entry(identity).or_default();
+            uncompiled += usize::from(piece.effort.is_none());
             unfamiliar += usize::from(!piece.is_familiar());
             unseen += usize::from(piece.regions == 0);
             piece.regions += 1;
         }
+        let has_large = graph.steps.iter().any(|step| is_large(&step.action.function));
+        // A few kinds of op in no order chain in countless ways.
+        let stage = if uncompiled > MOST_NEW_PIECES && 4 * identities(&link_pieces(graph, 1)).len() <= uncompiled {
+            Stage::Split(1)
         // A piece takes about twice as long to compile by itself as within a larger program.
-        let stage = if has_large || pieces.len() >= FEWEST_PIECES.max(2 * unfamiliar) {
-            Stage::Split
+        } else if has_large || pieces.len() >= FEWEST_PIECES.max(2 * unfamiliar) {
+            Stage::Split(LONGEST_CHAIN)
         } else {
             Stage::Whole(effort(whole.traits.work, QUICK_WORK_OF_AN_OP / EXPECTED_RUNS * whole.steps.len() as u64))
         };
@@ -171,20 +180,21 @@ impl History {
             *self = Self::default();
         }
         self.clock += 1;
-        let pieces: Vec<Linked> = split(graph).into_iter().map(|steps| Linked::link(graph, steps)).collect();
-        let has_large = graph.steps.iter().any(|step| is_large(&step.action.function));
+        let pieces = link_pieces(graph, LONGEST_CHAIN);
         let region = self
             .regions
             .entry(identity)
-            .or_insert_with(|| Region::new(&mut self.pieces, &whole, &pieces, has_large, self.clock));
+            .or_insert_with(|| Region::new(&mut self.pieces, graph, &whole, &pieces, self.clock));
         let stage = region.stage;
         if region.count(self.clock) {
             region.stage = Stage::Hot;
             whole.compile(graph, hot, compiler);
         }
-        if let Stage::Whole(effort) = stage {
-            return launch(graph, whole, effort);
-        }
+        let pieces = match stage {
+            Stage::Whole(effort) => return launch(graph, whole, effort),
+            Stage::Split(chain) if chain != LONGEST_CHAIN => link_pieces(graph, chain),
+            _ => pieces,
+        };
         for piece in &pieces {
             let known = self.pieces.entry(piece.identity()).or_default();
             known.work = known.work.saturating_add(piece.traits.work);
@@ -224,9 +234,13 @@ pub(super) fn settled(graph: &Graph) -> Parts {
     short_parts(graph).filter(|_| !is_unit).map_or_else(whole, |(parts, _)| parts)
 }
 
+fn link_pieces(graph: &mut Graph, longest_chain: usize) -> Vec<Linked> {
+    split(graph, longest_chain).into_iter().map(|steps| Linked::link(graph, steps)).collect()
+}
+
 /// Cuts the steps into pieces: each a step, with those just before it whose outputs nothing else needs. A costly step
 /// takes in only its views, so that it is compiled once whatever surrounds it.
-pub(super) fn split(graph: &Graph) -> Vec<Range<usize>> {
+pub(super) fn split(graph: &Graph, longest_chain: usize) -> Vec<Range<usize>> {
     let mut pieces: Vec<Range<usize>> = Vec::new();
     // Nothing joins the piece that starts at `sealed`.
     let (mut room, mut sealed) = (0, usize::MAX);
@@ -250,7 +264,7 @@ pub(super) fn split(graph: &Graph) -> Vec<Range<usize>> {
             Some(piece) => (piece.start, room) = (at, room - usize::from(!is_view)),
             None => {
                 pieces.push(at..at + 1);
-                room = if is_costly { 0 } else { LONGEST_CHAIN - 1 };
+                room = if is_costly { 0 } else { longest_chain - 1 };
             }
         }
     }

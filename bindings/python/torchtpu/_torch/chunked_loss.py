@@ -1,4 +1,4 @@
-"""Makes `linear_cross_entropy` keep the logits of 16-bit floats in float32, which PyTorch decides by a device's name."""
+"""Makes `linear_cross_entropy` keep 16-bit inputs' logits in float32, as it does on the devices that it names."""
 
 from typing import Any
 

@@ -202,7 +202,15 @@ impl Value {
         if self.dtype().is_unsigned() || self.dtype() == DType::Bool {
             return self;
         }
-        emit("stablehlo.abs", &[self], "", Type::new(self.dtype().real(), &self.shape()))
+        if self.dtype().is_complex() {
+            // XLA's own has a multiply-add in some loops and not in others, and the gradient of a norm compares two.
+            let (real, imag) = (self.real().abs(), self.imag().abs());
+            let (low, high) = (real.minimum(imag), real.maximum(imag));
+            let ratio = low / high;
+            let size = high * ((ratio * ratio).sealed() + 1).sqrt();
+            return size.replace(size.is_nan(), low);
+        }
+        emit("stablehlo.abs", &[self], "", self.ty())
     }
 
     pub fn is_nan(self) -> Value {

@@ -85,6 +85,15 @@ def test_a_vector_norm_outlasts_its_powers(order, scale):
     assert_right(lambda x: x.norm(order, 1), x, **RELATIVE)
 
 
+@pytest.mark.parametrize("shape", [(200, 5), (100, 64)])
+def test_the_gradient_of_a_complex_infinity_norm_finds_each_peak(shape):
+    def gradient(x):
+        x = x.clone().requires_grad_()
+        return torch.autograd.grad(x.norm(torch.inf, 1).sum(), x)
+
+    assert_right(gradient, noise(*shape, dtype=torch.complex64))
+
+
 def test_a_sum_over_several_short_dimensions_does_not_drift():
     assert_right(lambda x: x.sum((0, 1)), torch.full((30, 16, 2000), 0.1), **RELATIVE)
 

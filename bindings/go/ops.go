@@ -1815,6 +1815,21 @@ func (s *Scope) LinalgCross(x *Tensor, other *Tensor, opts ...LinalgCrossOptions
 	return s.fixed(1, "linalg_cross", x, other, orDefault(o.Dim, -1))[0]
 }
 
+// LinalgEig calls this op:
+//
+//	linalg_eig(Tensor self) -> (Tensor eigenvalues, Tensor eigenvectors)
+func (s *Scope) LinalgEig(x *Tensor) (eigenvalues, eigenvectors *Tensor) {
+	r := s.fixed(2, "linalg_eig", x)
+	return r[0], r[1]
+}
+
+// LinalgEigvals calls this op:
+//
+//	linalg_eigvals(Tensor self) -> Tensor
+func (s *Scope) LinalgEigvals(x *Tensor) *Tensor {
+	return s.fixed(1, "linalg_eigvals", x)[0]
+}
+
 // LinalgHouseholderProduct calls this op:
 //
 //	linalg_householder_product(Tensor input, Tensor tau) -> Tensor

@@ -39,3 +39,8 @@ def ops_in_a_call(function, *arguments):
         with counting() as moved:
             function(*arguments)
     return moved["ops"], moved["host_syncs"]
+
+
+def on_the_host(matrix):
+    """A number that takes an op with no lowering."""
+    return torch._addmm_activation(matrix, matrix, matrix).sum()

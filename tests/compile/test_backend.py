@@ -5,7 +5,7 @@ import copy
 import pytest
 import torch
 import torch.nn.functional as F
-from compile.compiling import agrees, counting, ops_in_a_call
+from compile.compiling import agrees, counting, on_the_host, ops_in_a_call
 from torch import nn
 from torch._dynamo.utils import counters
 from torch.testing import assert_close
@@ -244,9 +244,9 @@ def test_a_custom_op_is_called_every_time():
 
 def test_an_op_with_no_lowering_follows_the_fallback_setting(monkeypatch):
     def function(x):
-        return torch.linalg.eigvals(x * 2).abs().sum()
+        return on_the_host(x * 2)
 
-    with pytest.raises(NotImplementedError, match="linalg_eig.*TORCHTPU_FALLBACK=error"):
+    with pytest.raises(NotImplementedError, match="_addmm_activation.*TORCHTPU_FALLBACK=error"):
         torch.compile(function)(torch.eye(3, device="tpu"))
     monkeypatch.setenv("TORCHTPU_FALLBACK", "allow")
     agrees(function, (torch.randn(3, 3),), (torch.randn(3, 3),))
@@ -313,7 +313,7 @@ def test_the_matmul_precision_is_that_of_each_call():
 @pytest.mark.parametrize("needs_host", [False, True])
 def test_checkpointed_dropout_is_drawn_once(needs_host, monkeypatch):
     def function(x):
-        zero = torch.linalg.eigvals(x.detach().view(16, 16)).abs().sum() if needs_host else 0
+        zero = on_the_host(x.detach().view(16, 16)) if needs_host else 0
         return checkpoint(lambda x: F.dropout(x.exp(), 0.5), x + zero, use_reentrant=False)
 
     monkeypatch.setenv("TORCHTPU_FALLBACK", "allow" if needs_host else "error")

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from compile.compiling import agrees, ops_in_a_call
+from compile.compiling import agrees, on_the_host, ops_in_a_call
 from torch._higher_order_ops import associative_scan, scan
 from torch._higher_order_ops import map as map_over
 
@@ -75,7 +75,7 @@ def test_nesting():
 
 def test_a_body_that_needs_the_host_runs_from_there(monkeypatch):
     def function(x):
-        return torch.cond(x.sum() > 0, lambda x: torch.linalg.eigvals(x).abs().sum(), lambda x: x.sum(), (x * 2,)) + 1
+        return torch.cond(x.sum() > 0, on_the_host, lambda x: x.sum(), (x * 2,)) + 1
 
     monkeypatch.setenv("TORCHTPU_FALLBACK", "allow")
     agrees(function, (torch.eye(2),), (-torch.eye(2),), (torch.ones(2, 2),))

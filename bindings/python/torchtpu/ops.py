@@ -1073,6 +1073,17 @@ def linalg_cross(self: Operand, other: Operand, *, dim: int = -1) -> Array:
     return _call_one("linalg_cross", self, other, dim)
 
 
+def linalg_eig(self: Operand) -> tuple[Array, Array]:
+    """linalg_eig(Tensor self) -> (Tensor eigenvalues, Tensor eigenvectors)"""
+    r0, r1 = _call("linalg_eig", self)
+    return r0, r1
+
+
+def linalg_eigvals(self: Operand) -> Array:
+    """linalg_eigvals(Tensor self) -> Tensor"""
+    return _call_one("linalg_eigvals", self)
+
+
 def linalg_householder_product(input: Operand, tau: Operand) -> Array:
     """linalg_householder_product(Tensor input, Tensor tau) -> Tensor"""
     return _call_one("linalg_householder_product", input, tau)

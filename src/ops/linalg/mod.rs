@@ -4,18 +4,21 @@
 //! that they leave alone, so shapes are fixed and a program's size does not depend on the matrix's. Packed factors,
 //! pivots and `info` follow LAPACK's conventions, as PyTorch's do.
 
+mod eigen;
 mod exponential;
 mod jacobi;
 mod ldl;
 mod lu;
 mod matrix;
 mod qr;
+mod schur;
 mod spectral;
 mod triangular;
 
 use super::prelude::*;
 
 pub fn register(t: &mut Table) {
+    eigen::register(t);
     exponential::register(t);
     ldl::register(t);
     lu::register(t);

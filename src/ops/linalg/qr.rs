@@ -41,19 +41,9 @@ impl Qr {
         require_matrices(a);
         let (count, dtype) = (a.height().min(a.width()), a.dtype());
         let [packed, scales] = steps(count, [a, full(dtype, &a.sized(1, count), 0)], |k, [a, scales]| {
-            let column = a.rows().ge(k).select(a.column(k), 0);
-            let unit = magnitude(column);
-            let column = column.scaled(1.0 / unit);
-            let (head, tail) = (column.row(k), a.rows().gt(k).select(column, 0).squares().column_sums());
-            // The head moves to the far side, so that nothing cancels. A column that is in place is not reflected.
-            let is_in_place = tail.eq(0) & head.imag().eq(0);
-            let length = (head.squares() + tail).sqrt();
-            let target = head.real().lt(0).select(length, -length).to(dtype).replace(is_in_place, head);
-            let scale = ((target - head) / target).replace(is_in_place, 0);
-            let vector = reflector(column / (head - target).replace(is_in_place, 1), k);
-
-            let stored = a.rows().eq(k).select(target.scaled(unit), vector);
-            let reflected = a.columns().eq(k).select(stored, reflect(a, vector, scale.conj()));
+            let reflection = Reflection::of(a.column(k), k);
+            let stored = a.rows().eq(k).select(reflection.target, reflection.vector);
+            let (reflected, scale) = (a.columns().eq(k).select(stored, reflection.on_rows(a)), reflection.scale);
             [a.replace(a.rows().ge(k) & a.columns().ge(k), reflected), scales.replace(scales.columns().eq(k), scale)]
         });
         Self { packed, scales }
@@ -87,6 +77,39 @@ impl Qr {
             let (k, scales) = if adjoint { (step, self.scales.conj()) } else { (-step + (count - 1), self.scales) };
             [reflect(x, reflector(self.packed.column(k), k), scales.column(k))]
         })[0]
+    }
+}
+
+/// The reflection whose adjoint takes a column, from row `k` down, to `target` and zeros.
+pub struct Reflection {
+    vector: Value,
+    scale: Value,
+    target: Value,
+}
+
+impl Reflection {
+    pub fn of(column: Value, k: Value) -> Self {
+        let column = column.rows().ge(k).select(column, 0);
+        let unit = magnitude(column);
+        let column = column.scaled(1.0 / unit);
+        let (head, tail) = (column.row(k), column.rows().gt(k).select(column, 0).squares().column_sums());
+        // The head moves to the far side, so that nothing cancels. A column that is in place is not reflected.
+        let is_in_place = tail.eq(0) & head.imag().eq(0);
+        let length = (head.squares() + tail).sqrt();
+        let target = head.real().lt(0).select(length, -length).to(column.dtype()).replace(is_in_place, head);
+        let scale = ((target - head) / target).replace(is_in_place, 0);
+        let vector = reflector(column / (head - target).replace(is_in_place, 1), k);
+        Self { vector, scale, target: target.scaled(unit) }
+    }
+
+    /// Its adjoint times `a`.
+    pub fn on_rows(&self, a: Value) -> Value {
+        reflect(a, self.vector, self.scale.conj())
+    }
+
+    /// `a` times it.
+    pub fn on_columns(&self, a: Value) -> Value {
+        reflect(a.transpose(), self.vector.conj(), self.scale).transpose()
     }
 }
 

@@ -1152,6 +1152,18 @@ inline Tensor linalg_cross(const Tensor& self, const Tensor& other, int64_t dim 
   return op.one({self, other, dim});
 }
 
+// linalg_eig(Tensor self) -> (Tensor eigenvalues, Tensor eigenvectors)
+inline std::array<Tensor, 2> linalg_eig(const Tensor& self) {
+  static const Op op("linalg_eig");
+  return op.fixed<2>({self});
+}
+
+// linalg_eigvals(Tensor self) -> Tensor
+inline Tensor linalg_eigvals(const Tensor& self) {
+  static const Op op("linalg_eigvals");
+  return op.one({self});
+}
+
 // linalg_householder_product(Tensor input, Tensor tau) -> Tensor
 inline Tensor linalg_householder_product(const Tensor& input, const Tensor& tau) {
   static const Op op("linalg_householder_product");

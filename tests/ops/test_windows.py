@@ -75,3 +75,15 @@ def test_patches_that_are_few_and_large_or_many_and_small(image):
         return columns + [F.fold(y * y, x.shape[2:], *each) for y, each in zip(columns, options, strict=True)]
 
     assert_agrees(there_and_back, image)
+
+
+@pytest.mark.parametrize(
+    ("mode", "antialias"), [("bilinear", False), ("bilinear", True), ("bicubic", False), ("bicubic", True)]
+)
+def test_bytes_are_resized_to_the_cpus_bits(mode, antialias):
+    def resized(x):
+        sizes = [{"size": (7, 50)}, {"size": (23, 9), "align_corners": True}, {"scale_factor": (1.02, 0.6)}]
+        return [F.interpolate(x, mode=mode, antialias=antialias, **size).cpu() for size in sizes]
+
+    x = torch.randint(256, (1, 3, 23, 31), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+    assert_close(resized(x.to("tpu")), resized(x))

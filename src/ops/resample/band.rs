@@ -61,6 +61,16 @@ impl Band {
         self.by_slices(x, dim).unwrap_or_else(|| self.by_gather(x, dim))
     }
 
+    /// In fixed point, as PyTorch and Pillow resize uint8: weights have as many bits as an int16 has room for.
+    pub fn apply_to_bytes(mut self, x: Value, dim: usize) -> Value {
+        let greatest = self.rows.iter().flat_map(|row| &row.weights).fold(0.0, |a: f64, &b| a.max(b));
+        let bits = (1..=22).take_while(|&bits| (greatest * 2f64.powi(bits)).round() < 32768.0).last().unwrap_or(1);
+        for weight in self.rows.iter_mut().flat_map(|row| &mut row.weights) {
+            *weight = (*weight * 2f64.powi(bits)).round();
+        }
+        ((self.apply(x.to(I32), dim) + (1 << (bits - 1))).maximum(0) >> bits).minimum(255).to(U8)
+    }
+
     fn width(&self) -> i64 {
         self.rows.iter().map(|row| row.weights.len() as i64).max().unwrap_or(1)
     }

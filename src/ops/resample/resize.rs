@@ -21,7 +21,7 @@ enum Mode {
     Interpolated(Filter),
     /// The filter widens as the image shrinks.
     Antialiased(Filter),
-    /// OpenCV's: the mean over a new pixel's area, unless either dimension grows.
+    /// OpenCV's: the mean over a new pixel's area, unless either dimension grows. Its weights are float32.
     Area {
         grows: bool,
     },
@@ -90,7 +90,11 @@ fn forward(x: Value, mode: Mode, axes: &[Axis]) -> Value {
     require!(x.size(1) > 0, "Non-empty {}D data tensor expected but got shape {}", x.rank(), x.show());
     match x.dtype() {
         U8 if mode.is_nearest() => {}
-        U8 => reject!(Unsupported, "PyTorch interpolates uint8 in fixed point"),
+        U8 if matches!(mode, Mode::Area { .. }) => reject!(Unsupported, "OpenCV's rounding of uint8 areas"),
+        U8 if axes.len() == 2 => {
+            let resized = axes.iter().rev().filter(|axis| axis.input != axis.output);
+            return resized.fold(x, |x, axis| axis.band(mode, F64).apply_to_bytes(x, axis.dim));
+        }
         _ => require_float(x),
     }
     axes.iter().rev().fold(x.widen(), |x, axis| axis.band(mode, x.dtype()).apply(x, axis.dim)).to(x.dtype())
@@ -144,7 +148,8 @@ fn axes(input: &[i64], output: &[i64], align_corners: bool, scales: &[Option<f64
 impl Axis {
     fn band(&self, mode: Mode, dtype: DType) -> Band {
         // Each step rounds as PyTorch's does.
-        let round = |x: f64| if dtype == F64 && !mode.is_nearest() { x } else { (x as f32).into() };
+        let single = |x: f64| f64::from(x as f32);
+        let round = |x: f64| if dtype == F64 && !mode.is_nearest() { x } else { single(x) };
         let step = round(self.step);
         if matches!(mode, Mode::Antialiased(_) | Mode::Area { .. }) {
             require_room(self.output, step.min(self.input as f64) as i64);
@@ -176,8 +181,8 @@ impl Axis {
                 }
                 Mode::Area { grows: true } => {
                     let pixel = (new as f64 * self.step).floor();
-                    let beyond = ((new + 1) as f64 - (pixel + 1.0) / self.step).max(0.0).fract();
-                    add(pixel as i64, 1.0 - beyond);
+                    let beyond = single((new + 1) as f64 - (pixel + 1.0) / self.step).max(0.0).fract();
+                    add(pixel as i64, single(1.0 - beyond));
                     add(pixel as i64 + 1, beyond);
                 }
                 Mode::Area { grows: false } => {
@@ -185,7 +190,7 @@ impl Axis {
                     let end = (start + self.step).min(self.input as f64);
                     let overlap = |pixel: i64| end.min(pixel as f64 + 1.0) - start.max(pixel as f64);
                     let pixels = (start as i64..end.ceil() as i64).filter(|&pixel| overlap(pixel) > SLIVER);
-                    pixels.for_each(|pixel| add(pixel, overlap(pixel) / (end - start)));
+                    pixels.for_each(|pixel| add(pixel, single(overlap(pixel) / (end - start))));
                 }
             }
             row

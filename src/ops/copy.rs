@@ -8,14 +8,18 @@ pub fn register(t: &mut Table) {
         .layout(like_self)
         .room(RoomUse::Elementwise);
     t.op("copy(Tensor self, Tensor src, bool non_blocking=False) -> Tensor", |x: Value, source: Operand| {
-        source.to(x.dtype()).broadcast(&x.shape())
+        match source {
+            Operand::Tensor(source) => converted(source, x.dtype()),
+            number => number.to(x.dtype()),
+        }
+        .broadcast(&x.shape())
     })
     .layout(like_self)
     .room(RoomUse::Elementwise);
     t.op(
         "to.dtype(Tensor(a) self, ScalarType dtype, bool non_blocking=False, bool copy=False, \
          MemoryFormat? memory_format=None) -> Tensor(a)",
-        |x: Value, dtype: DType, _copy: Unused| x.to(dtype),
+        |x: Value, dtype: DType, _copy: Unused| converted(x, dtype),
     )
     .layout(like_self)
     .room(RoomUse::Elementwise);

@@ -27,11 +27,17 @@ pub fn inexact(dtype: DType) -> DType {
     if dtype.is_inexact() { dtype } else { default_dtype() }
 }
 
+/// A tensor of the user's as another dtype. XLA makes a selection of a product with floats that it sees to be bools,
+/// so that NaN or infinity times false would be 0. It does not see through a byte.
+pub fn converted(x: Value, dtype: DType) -> Value {
+    if x.dtype() == Bool && dtype.is_inexact() { x.to(U8) } else { x }.to(dtype)
+}
+
 /// Computes `f` on the operands as `dtype`. Narrow floats compute in float32, and a result that is not a bool is
 /// rounded back once. Numbers go straight to float32.
 pub fn computed_as<const N: usize>(dtype: DType, operands: [Operand; N], f: impl FnOnce([Value; N]) -> Value) -> Value {
     let widened = |operand: Operand| match operand {
-        Operand::Tensor(value) => value.to(dtype).widen(),
+        Operand::Tensor(value) => converted(value, dtype).widen(),
         number => number.to(dtype.widened()),
     };
     let result = f(operands.map(widened));

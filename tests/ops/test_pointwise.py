@@ -6,6 +6,7 @@ import pytest
 import torch
 from ops.agreement import assert_agrees, noise
 from torch import special
+from torch.testing import assert_close
 
 
 def test_numbers_that_change_do_not_recompile():
@@ -165,3 +166,27 @@ def test_bounds_beyond_an_integer_dtype(clamp):
     for bounds in (300, 400), (-3, -1):
         with pytest.raises(RuntimeError, match="outside the representable range"):
             clamp(x.to("tpu"), *bounds)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_a_mask_does_not_hide_nan(dtype):
+    def masked(x, mask):
+        return x * mask, x * mask.to(dtype), x * (x == 7), x.addcmul(x, mask)
+
+    assert_agrees(masked, torch.tensor([math.nan, math.inf, 1], dtype=dtype), torch.tensor([False, False, True]))
+
+
+def test_complex_powers_of_zero():
+    assert_agrees(torch.pow, torch.zeros(3, dtype=torch.complex64), torch.tensor([2, 0.5 + 1j, 3 - 2j]))
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 4, 6])
+def test_polygamma_between_its_poles(n):
+    x = torch.linspace(-8.99, 0.99, 4000)
+    assert_close(torch.polygamma(n, x.to("tpu")).cpu(), torch.polygamma(n, x.double()).float())
+
+
+@pytest.mark.parametrize("polynomial", [special.hermite_polynomial_h, special.laguerre_polynomial_l])
+def test_polynomials_keep_their_digits_near_a_root(polynomial):
+    x = torch.linspace(-9, 9, 4000)
+    assert_close(polynomial(x.to("tpu"), 9).cpu(), polynomial(x.double(), 9).float())

@@ -131,7 +131,9 @@ fn loss(x: Value, targets: Value, steps: Value, labels: Value, blank: i64, _zero
     let [on_blank, on_label] =
         [0, 1].map(|back| lattice.states().eq(lattice.last - back).select(ended, IMPOSSIBLE).max(&[1]));
     let alpha = (reached + lattice.emissions).move_dim(0, 1);
-    (-log_add_exp(on_blank, on_label).to(x.dtype()), alpha.to(x.dtype()))
+    let likelihood = log_add_exp(on_blank, on_label);
+    // No probability is infinite, and PyTorch gives NaN for one.
+    (-likelihood.replace(likelihood.eq(f64::INFINITY), f64::NAN).to(x.dtype()), alpha.to(x.dtype()))
 }
 
 /// As in PyTorch, it is the gradient for the logits under a log-softmax, through which it passes unchanged.

@@ -46,6 +46,8 @@ fn raised(base: Value, exponent: Value) -> Value {
     match base.dtype().category() {
         Category::Bool => base | !exponent,
         Category::Int => by_squaring(base, exponent),
+        // XLA has the powers of zero only for a real exponent.
+        Category::Complex => base.pow(exponent).replace(base.eq(0) & exponent.real().gt(0), 0).sealed(),
         _ => base.pow(exponent).sealed(),
     }
 }

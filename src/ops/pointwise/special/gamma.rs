@@ -32,11 +32,14 @@ fn digamma(x: Value) -> Value {
 fn zeta(s: Value, q: Value) -> Value {
     let shape = broadcast_shapes(&s.shape(), &q.shape());
     // XLA's sum is right only for a positive `q`. The terms below zero are the difference of two such sums, mirrored.
-    let (is_positive, fraction) = (q.gt(0), q - q.floor());
-    let starts = [is_positive.select(q, fraction), q.ceil() - q, 1.0 - q].map(|start| start.broadcast(&shape));
+    let (is_positive, right, left) = (q.gt(0), q - q.floor(), q.ceil() - q);
+    let starts = [is_positive.select(q, right + 1), left + 1, 1.0 - q].map(|start| start.broadcast(&shape));
     // Its series overflows for a huge `s`, where only the first term counts.
     let sums = s.gt(1100).select(stack(&starts, 0).pow(-s), s.hurwitz_zeta(stack(&starts, 0)));
-    let mirrored = (sums.at(0, 1) - sums.at(0, 2)) * s.full_like(-1).pow(s);
-    let sum = sums.at(0, 0) + mirrored.replace(is_positive, 0);
+    // For an odd `s` the terms on the two sides of zero cancel when they are about as far from it.
+    let (sign, excess, mirrored) = (s.full_like(-1).pow(s), left + left - 1, left.pow(-s));
+    let cancelled = mirrored * (s * (excess / right).log1p()).expm1();
+    let nearest = (right.pow(-s) + mirrored * sign).replace(sign.lt(0) & (excess * s).abs().lt(1), cancelled);
+    let sum = is_positive.select(sums.at(0, 0), nearest + (sums.at(0, 0) + (sums.at(0, 1) - sums.at(0, 2)) * sign));
     sum.replace(q.le(0) & q.eq(q.floor()), INFINITY).replace(s.lt(1), NAN).replace(s.eq(1), INFINITY)
 }

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._dynamo._trace_wrapped_higher_order_op import TransformGetItemToIndex
-from torch._higher_order_ops.flex_attention import _captured_grad_buffer_mask, _permute_strides
+from torch._higher_order_ops.flex_attention import _captured_grad_buffer_mask, _permute_strides, create_fw_bw_graph
 from torch.nn.attention.flex_attention import _vmap_for_bhqkv
 
 from torchtpu._torch.compile import control
@@ -224,7 +224,7 @@ def backward(
     grad_out: Tensor | None,
     grad_logsumexp: Tensor | None,
     score_mod: Function,
-    joint: torch.fx.GraphModule,
+    joint: Function | None,
     block_mask: Sequence[Any],
     scale: float,
     kernel_options: dict[str, Any],
@@ -234,7 +234,12 @@ def backward(
     """The gradients of the query, the key, the value, and the tensors that the score function captures.
 
     `joint` takes a score, its place, its gradient and `score_buffers`, and returns a gradient or None for each input.
+    A caller other than autograd may leave it to be traced here.
     """
+    if joint is None:
+        places = (query.new_zeros((), dtype=torch.int32) for _ in range(4))
+        examples: Any = (query.new_zeros((), requires_grad=True), *places)
+        joint = create_fw_bw_graph(score_mod, examples, tuple(score_buffers))[1]
     tiles = _Tiles([query, key, value], score_mod, block_mask, scale, score_buffers, mask_buffers)
     grad_out = torch.zeros_like(out) if grad_out is None else grad_out
     centre = (out.to(tiles.dtype) * grad_out.to(tiles.dtype)).sum(-1)

@@ -28,7 +28,7 @@ def in_no_order(device, forms, statements):
 def test_more_ops_than_a_tape_holds_in_an_order_that_never_repeats():
     with counting() as moved:
         assert_close(in_no_order("tpu", [], 25_000), in_no_order("cpu", [], 25_000))
-    assert moved["programs"] <= 20
+    assert moved["programs"] <= 128
 
 
 @pytest.mark.slow

@@ -8,6 +8,7 @@ outcome is checked too.
 import functools
 import importlib.metadata
 import os
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -25,8 +26,11 @@ def _local_rank() -> int:
 
 
 def _adapt(module: Any) -> None:
-    kinds, start = module.DistributedType, module.PartialState.__init__
-    choose: Any = getattr(module.PartialState, "_prepare_backend", None)
+    for state in module.PartialState, module.AcceleratorState:
+        state.__init__ = _checked(state.__init__)
+    kinds, choose = module.DistributedType, getattr(module.PartialState, "_prepare_backend", None)
+    if choose is None:
+        return
 
     def choose_with_tpu(state: Any, cpu: bool = False, *arguments: Any, **options: Any) -> Any:
         backend, kind = choose(state, cpu, *arguments, **options)
@@ -36,6 +40,10 @@ def _adapt(module: Any) -> None:
         torch.accelerator.set_device_index(state.device)
         return backend or "tpu", kinds.MULTI_GPU
 
+    module.PartialState._prepare_backend = choose_with_tpu
+
+
+def _checked(start: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(start)
     def start_and_check(state: Any, *arguments: Any, **options: Any) -> None:
         start(state, *arguments, **options)
@@ -43,10 +51,8 @@ def _adapt(module: Any) -> None:
         if ranks > 1 and state.num_processes == 1 and state.device.type == "tpu":
             raise RuntimeError(
                 f"Accelerate {importlib.metadata.version('accelerate')} takes this process to be alone, though it is "
-                f"one of {ranks}, so each would train a model of its own. Use Accelerate 1.16, and let the launcher "
-                "set LOCAL_RANK and WORLD_SIZE before the first Accelerator or TrainingArguments is made."
+                f"one of {ranks}, so each would train a model of its own. Use Accelerate 1.16, and set LOCAL_RANK and "
+                "WORLD_SIZE before the first Accelerator or TrainingArguments is made, as torchrun does."
             )
 
-    if choose is not None:
-        module.PartialState._prepare_backend = choose_with_tpu
-    module.PartialState.__init__ = start_and_check
+    return start_and_check

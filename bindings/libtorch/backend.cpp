@@ -26,12 +26,7 @@ class Hooks final : public at::PrivateUse1HooksInterface {
  public:
   bool isBuilt() const override { return true; }
   bool isAvailable() const override { return core.plugin_is_available(); }
-
-  // Autograd asks on the caller's thread as a backward begins, which a Ctrl-C from before must not end.
-  bool hasPrimaryContext(c10::DeviceIndex) const override {
-    core.interrupts_forget();
-    return core.plugin_is_loaded();
-  }
+  bool hasPrimaryContext(c10::DeviceIndex) const override { return core.plugin_is_loaded(); }
 
   c10::DeviceIndex deviceCount() const override { return guard().deviceCount(); }
   c10::DeviceIndex getCurrentDevice() const override { return guard().getDevice().index(); }

@@ -15,7 +15,7 @@ inline constexpr c10::DeviceType kTpu = c10::DeviceType::PrivateUse1;
 
 // clang-format off
 #define TORCHTPU_CORE_FUNCTIONS(_) \
-  _(error_code) _(error_message) _(error_free) _(interrupts_forget) \
+  _(error_code) _(error_message) _(error_free) \
   _(plugin_is_available) _(plugin_is_loaded) _(plugin_platform) \
   _(stats_get) _(eager_mode_get) _(eager_mode_set) _(eager_mode_parse) _(internal_deterministic_set) \
   _(device_count) _(device_count_bound) _(device_kind) _(device_synchronize) \

@@ -12,7 +12,7 @@ use super::{Device, Event, Mode, stats};
 use crate::Result;
 use crate::pjrt::wait;
 
-/// An order of work on a device. Any thread may use it: autograd records from a thread of its own.
+/// An order of work on a device. Any thread may use it.
 pub struct Stream {
     device: &'static Device,
     pub(super) id: u64,

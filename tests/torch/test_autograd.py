@@ -99,7 +99,7 @@ class ClippedSquare(torch.autograd.Function):
     @staticmethod
     def backward(ctx, gradient):
         (x,) = ctx.saved_tensors
-        # A read of the device, from autograd's thread.
+        # A read of the device, from inside the backward pass.
         return (2 * x * gradient).clamp(max=x.abs().mean().item())
 
 

@@ -3,7 +3,7 @@
 //! Ours goes in front of that one, and counts. A program that ignores the signal, or dies of it, is left as it is.
 //!
 //! Each thread hears of a signal once. The main thread always does, since its client can tell whether that is old news.
-//! Another, such as autograd's, hears only of one that the main thread has not gone on from.
+//! Another hears only of one that the main thread has not gone on from.
 
 use std::cell::Cell;
 use std::ffi::c_int;

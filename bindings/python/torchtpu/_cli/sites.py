@@ -34,7 +34,7 @@ def is_users(file: str) -> bool:
 
 
 def current() -> Site:
-    """Autograd's threads have no frames of their own, and work for the main thread's `backward()`."""
+    """A library's thread has no frame of the user's, and is taken to work for the main thread."""
     here = _innermost(sys._getframe())
     here = here or _innermost(sys._current_frames().get(threading.main_thread().ident or 0))
     return here or Site(os.path.abspath(sys.argv[0]), 0)

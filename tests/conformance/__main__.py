@@ -1,4 +1,4 @@
-"""Compares the device "tpu" with the CPU over PyTorch's op_db, module_db and optim_db. See README.md."""
+"""Compares the device "tpu" with the CPU over the lists of samples that PyTorch ships. See README.md."""
 
 import os
 import sys

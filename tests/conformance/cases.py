@@ -12,12 +12,16 @@ import torch
 from conformance.placement import leaves, map_leaves, map_tensors, tensors, with_gaps
 
 OPTIMIZER_STEPS = 3
+# PyTorch's lists have 20 and 23, each of another shape and so with code of its own. Five hold each kind of scalar.
+FOREACH_TENSORS = 5
 EXTREMES = [
     math.nan,
     *(sign * size for size in (0.0, 1e-20, 0.5, 1, 2, 3, 50, 200, 1e20, math.inf) for sign in (1, -1)),
 ]
 # These draw with torch.rand or torch.randn from Python, so both devices can be given the same numbers.
 SHARED_DRAWS = re.compile(r"svd_lowrank|pca_lowrank|nn\.functional\.fractional_max_pool\dd")
+# Dynamo cannot trace the samples of these higher-order ops as one graph, on any device.
+UNTRACEABLE = {"local_map_hop", "register_hook"}
 
 
 @dataclasses.dataclass
@@ -31,6 +35,14 @@ class Case:
     """For a call that must raise, the exception's type and a pattern for its message."""
     invariant: Callable = lambda result: result
     """The part of the result that has a well-defined gradient."""
+    function: Callable | None = None
+    """The op, for a case that has one. `call` then takes it too, as a keyword."""
+
+    def make(self, place, args, kwargs):
+        return self.call(place, args, kwargs, **({"function": self.function} if self.function else {}))
+
+    def calling(self, function):
+        return dataclasses.replace(self, function=function)
 
     def describe(self):
         shown = [_show(value) for value in self.args] + [f"{key}={_show(value)}" for key, value in self.kwargs.items()]
@@ -65,40 +77,67 @@ def _shared_draws(device):
     generator = torch.Generator().manual_seed(0)
 
     def on_host(draw):
-        return lambda *size, dtype, **_: draw(*size, dtype=dtype, generator=generator).to(device)
+        def drawn(*size, dtype, **_):
+            # A call in float64 must get the numbers that the call in float32 got.
+            narrow = {torch.float64: torch.float32, torch.complex128: torch.complex64}.get(dtype, dtype)
+            return draw(*size, dtype=narrow, generator=generator).to(device, dtype)
+
+        return drawn
 
     return mock.patch.multiple(torch, rand=on_host(torch.rand), randn=on_host(torch.randn))
 
 
-def _compiled(function):
+def _compiled(function, **options):
     torch.compiler.reset()
-    return torch.compile(lambda *args, **kwargs: function(*args, **kwargs), backend="tpu", dynamic=False)
+    return torch.compile(lambda *args, **kwargs: function(*args, **kwargs), backend="tpu", dynamic=False, **options)
 
 
-def _op_case(op, function, sample, compiles=False, **fields):
-    def call(place, args, kwargs):
+def _op_case(op, function, sample, compiling=None, **fields):
+    """`compiling` has the options for `torch.compile`, if the device is to use it."""
+
+    def call(place, args, kwargs, function):
         if op.name == "tensor_split" and isinstance(args[1], torch.Tensor):
             # PyTorch wants these indices on the host, whatever the device.
             args = (args[0], args[1].cpu(), *args[2:])
         with _shared_draws(place.device) if SHARED_DRAWS.fullmatch(op.name) else contextlib.nullcontext():
-            return (_compiled(function) if compiles and place.device.type == "tpu" else function)(*args, **kwargs)
+            if compiling and place.device.type == "tpu":
+                function = _compiled(function, **compiling)
+            return function(*args, **kwargs)
 
-    case = Case((sample.input, *sample.args), dict(sample.kwargs), call, **fields)
+    case = Case((sample.input, *sample.args), dict(sample.kwargs), call, function=function, **fields)
     if not case.tensors():
         # Many factories' samples name no device, and would pass without leaving the CPU.
         case.kwargs["device"] = "cpu"
     return case
 
 
-def op_cases(op, dtype, check):
+def op_cases(op, dtype, check, is_one_graph=False):
     if check == "errors":
         for bad in op.error_inputs_func(op, "cpu"):
             yield _op_case(op, op.op, bad.sample_input, error=(bad.error_type, bad.error_regex))
         return
     function = op.inplace_variant if check == "inplace" else op.op
+    compiling = {"fullgraph": is_one_graph} if check.startswith("compiled") else None
     for sample in op.sample_inputs_func(op, "cpu", dtype, check.endswith("grad")):
         if not (check == "inplace" and sample.broadcasts_input):
-            yield _op_case(op, function, sample, check.startswith("compiled"), invariant=sample.output_process_fn_grad)
+            yield _op_case(op, function, sample, compiling, invariant=sample.output_process_fn_grad)
+
+
+def foreach_cases(op, dtype, check):
+    function = op.inplace_variant if check == "inplace" else op.op
+    # Beyond the default samples, numbers of a wider kind. With float16 a complex one would make a case of complex32.
+    options = {"num_input_tensors": [FOREACH_TENSORS], "allow_higher_dtype_scalars": dtype != torch.float16}
+    # For the plain "cpu" the lists would have no empty tensors among the others.
+    for sample in op.sample_inputs_func(op, "cpu:0", dtype, check == "grad", **options):
+        yield _op_case(op, function, sample)
+
+
+def higher_order_cases(op, dtype, check):
+    # Most of these ops call Dynamo even in eager code, and it stops at a few compilations of one function.
+    torch.compiler.reset()
+    # Its samples always ask for gradients, which the integers that it lists cannot have.
+    if op.name != "register_hook" or dtype.is_floating_point:
+        yield from op_cases(op, dtype, check, is_one_graph=op.name not in UNTRACEABLE)
 
 
 def _module_case(info, sample, dtype, training, check, **fields):
@@ -180,8 +219,8 @@ def gradients(place, result, inputs):
 
 
 def differentiated(case):
-    def call(place, args, kwargs):
-        return gradients(place, case.invariant(case.call(place, args, kwargs)), (args, kwargs))
+    def call(place, args, kwargs, **op):
+        return gradients(place, case.invariant(case.call(place, args, kwargs, **op)), (args, kwargs))
 
     return dataclasses.replace(case, call=call)
 

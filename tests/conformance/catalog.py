@@ -6,11 +6,12 @@ import re
 from collections.abc import Callable
 
 import torch
-from conformance.cases import module_cases, op_cases, optimizer_cases
+from conformance import large
+from conformance.cases import foreach_cases, higher_order_cases, module_cases, op_cases, optimizer_cases
 from conformance.compare import Tolerance
 from conformance.results import Job
 
-MAIN_DTYPES = ("float32", "bfloat16", "int64", "bool")
+MAIN_DTYPES = ("float32", "bfloat16", "float16", "int64", "bool")
 TOPOLOGIES = {"v6e": "v6e:2x2", "v5e": "v5e:2x2", "v5p": "v5p:2x2x1", "tpu7x": "tpu7x:2x2x1"}
 TARGET_DTYPES = ("float32", "bfloat16", "int64")
 SAMPLED_TARGETS = ("v5e", "v5p", "tpu7x")
@@ -20,17 +21,23 @@ ALL = float("inf")
 # For each check, how many samples the sweep runs in each dtype; "*" is every other dtype.
 SWEEP = {
     "values": dict.fromkeys(MAIN_DTYPES, ALL) | {"*": 2},
-    "grad": {"float32": ALL, "bfloat16": 2, "complex64": 2},
+    "grad": {"float32": ALL, "bfloat16": 2, "float16": 2, "complex64": 2},
     "strided": {"float32": 3, "int64": 2},
     "extremes": {"float32": 2},
     "inplace": {"float32": 3, "int64": 2},
     "out": {"float32": 3, "int64": 3},
     "errors": {"float32": ALL},
+    "large": {"*": ALL},
     # Outside the sweep: tests/compile runs a slice of them.
     "compiled": {},
     "compiled-grad": {},
     # Outside it too: `make test-libtpu` runs them.
     **{target: dict.fromkeys(TARGET_DTYPES, 2) for target in TOPOLOGIES},
+}
+# Where the entries whose names begin so differ from that.
+SWEEP_OF = {
+    "_foreach_": {"inplace": SWEEP["values"]},
+    "hop.": {"compiled": {"float32": ALL}, "compiled-grad": {"float32": ALL}},
 }
 
 # PyTorch's tests that compare one device with another. An override that names no test holds for them too.
@@ -77,10 +84,8 @@ class Entry:
             Tolerance(),
         )
         for item in self.info.decorators:
-            if hasattr(item, "cls_name"):
-                named = any(item.cls_name in (None, cls) and item.test_name in (None, test) for cls, test in tests)
-                if not named or (item.dtypes is not None and dtype not in item.dtypes):
-                    continue
+            if hasattr(item, "cls_name") and not _applies(item, tests, dtype):
+                continue
             for decorator in getattr(item, "decorators", [item]):
                 kind = type(decorator).__name__
                 if kind == "toleranceOverride" and dtype in decorator.d:
@@ -88,6 +93,19 @@ class Entry:
                 elif kind == "precisionOverride" and dtype in decorator.d:
                     tolerance |= Tolerance(atol=decorator.d[dtype])
         return tolerance
+
+
+def _applies(item, tests, dtype):
+    """Whether PyTorch applies a DecorateInfo to one of `tests`, on the CPU or on CUDA."""
+    devices = [item.device_type] if isinstance(item.device_type, str | None) else item.device_type
+    return (
+        any(item.cls_name in (None, cls) and item.test_name in (None, test) for cls, test in tests)
+        and (item.dtypes is None or dtype in item.dtypes)
+        and not {None, "cpu", "cuda"}.isdisjoint(devices)
+        # A function here takes the parameters of a test of PyTorch's, which no job has.
+        and not callable(item.active_if)
+        and item.active_if
+    )
 
 
 def _names(dtypes):
@@ -106,6 +124,38 @@ def op_entry(op):
     # An error input has dtypes of its own, so one job runs them all.
     checks["errors"] = ["float32"] if op.error_inputs_func and dtypes else []
     return Entry(op.full_name, "op", op, op_cases, checks)
+
+
+def _listed_entry(name, kind, op, make_cases, checks):
+    """An entry of one of the lesser lists. They have no `out=` forms, and no bad inputs."""
+    # Some higher-order ops are listed for CUDA alone, and run on the CPU too.
+    dtypes = _names(op.supported_dtypes("cpu") or op.supported_dtypes("cuda"))
+    inexact = [name for name in dtypes if "float" in name or "complex" in name]
+    checks = {check: inexact if check.endswith("grad") else dtypes for check in ["values", "grad", *checks]}
+    return Entry(name, kind, op, make_cases, checks | {"inplace": dtypes if op.inplace_variant else []})
+
+
+def _listed_entries():
+    from torch.testing._internal.autograd_function_db import NumpyExp_, autograd_function_db
+    from torch.testing._internal.common_methods_invocations import foreach_op_db
+    from torch.testing._internal.hop_db import hop_db
+
+    # The list defines an op of its own, and gives each device that it knows this kernel.
+    torch.library.impl("testlib::mutating_custom_op", "PrivateUse1", _mutating_custom_op)
+    # It writes through `x.cpu().numpy()`, which on any other device is a copy.
+    write_on_host = NumpyExp_.forward
+    NumpyExp_.forward = staticmethod(lambda x: x.copy_(write_on_host(x.cpu())))
+    for op in foreach_op_db:
+        yield _listed_entry(op.name, "foreach", op, foreach_cases, ["strided"])
+    for op in autograd_function_db:
+        name = f"autograd.{op.name.removesuffix('AutogradFunction')}"
+        yield _listed_entry(name, "autograd", op, op_cases, ["strided"])
+    for op in hop_db:
+        yield _listed_entry(f"hop.{op.full_name}", "hop", op, higher_order_cases, ["compiled", "compiled-grad"])
+
+
+def _mutating_custom_op(x, z):
+    return x.add_(5).clone(), z.add_(5).clone(), x + z
 
 
 def _module_entry(info):
@@ -133,6 +183,10 @@ def load():
     chunking._auto_acc_policy = lambda *_: "compact"
     chunking.LinearCrossEntropyOptions._resolve_auto_acc_dtype = lambda *_: None
     entries = [*map(op_entry, ops.op_db), *map(_module_entry, module_db), *map(_optimizer_entry, optim_db)]
+    entries += _listed_entries()
+    entries += [
+        Entry(f"large.{info.name}", "large", info, large.cases, {"large": info.dtypes}) for info in large.ENTRIES
+    ]
     by_name = {entry.name: entry for entry in entries}
     assert len(by_name) == len(entries), "two entries have one name"
     return by_name
@@ -148,7 +202,9 @@ def possible_jobs(entries):
 
 
 def planned_samples(job):
-    return SWEEP[job.check].get(job.dtype) or SWEEP[job.check].get("*", 0)
+    own = next((checks for prefix, checks in SWEEP_OF.items() if job.entry.startswith(prefix)), {})
+    samples = own.get(job.check, SWEEP[job.check])
+    return samples.get(job.dtype) or samples.get("*", 0)
 
 
 def plan(entries):

@@ -38,7 +38,11 @@ def parse():
 
     parser = argparse.ArgumentParser(prog="tests/conformance", description="See tests/conformance/README.md.")
     add = parser.add_argument
-    add("entries", nargs="*", help="globs, such as add 'linalg.*' nn.Linear optim.SGD; 'nn.functional.' is optional")
+    add(
+        "entries",
+        nargs="*",
+        help="globs, such as add 'linalg.*' nn.Linear optim.SGD 'hop.*'; 'nn.functional.' is optional",
+    )
     add("-k", "--regex", help="also the entries in whose names this is found")
     add("-d", "--dtypes", type=words, help="globs, with commas (default: those of the sweep); 'other' is the lesser")
     add("-c", "--checks", type=words, help=f"some of {','.join(SWEEP)} (default: those of the sweep)")

@@ -17,9 +17,6 @@ class Tolerance:
 
     rtol: float = 0.0
     atol: float = 0.0
-    of_largest: float = 0.0
-    """An absolute tolerance, as a fraction of the largest finite magnitude in the expected tensor."""
-    infinity_for_nan: bool = False
 
     def __or__(self, other):
         return Tolerance(*map(max, dataclasses.astuple(self), dataclasses.astuple(other)))
@@ -50,37 +47,56 @@ def is_identical(actual, expected):
     return actual.shape == expected.shape and (not actual.numel() or torch.equal(raw(actual), raw(expected)))
 
 
-def close(actual, expected, tolerance, exact=None):
+def close(actual, expected, tolerance, excuses=()):
     """Raises Mismatch unless the results agree.
 
-    `exact` is the same result computed in float64. With it, an element also passes if it is no farther from that than
-    the expected one is, to within the tolerance.
+    Each of `excuses` is a float64 result and, for each of its leaves, an error. An element also passes if it is no
+    farther than that from the float64 one, to within the tolerance.
     """
-    exact = None if exact is None else leaves(exact)
+    excuses = [(leaves(exact), errors) for exact, errors in excuses]
     for index, got, want in pairs(actual, expected):
+        truths = [(exact[index], errors[index]) for exact, errors in excuses if _has_like(exact, index, want)]
         if got.is_floating_point() or got.is_complex():
             rtol, atol = map(max, default_tolerances(want.dtype), (tolerance.rtol, tolerance.atol))
-            got, want = got.to(widest(got.dtype)), want.to(widest(want.dtype))
-            if tolerance.of_largest and want.numel():
-                atol = max(atol, tolerance.of_largest * want.abs().nan_to_num(0, 0, 0).max().item())
+            dtype, wide = want.dtype, widest(want.dtype)
+            got, want = got.to(wide), want.to(wide)
             good = torch.isclose(got, want, rtol, atol, equal_nan=True)
-            if tolerance.infinity_for_nan:
-                good |= got.isinf() & want.isnan()
-            if exact is not None and len(exact) > index and getattr(exact[index], "shape", None) == want.shape:
-                truth = exact[index].to(want.dtype)
-                allowed = atol + rtol * truth.abs() + (want - truth).abs().nan_to_num(0, 0, 0)
-                good |= ((got - truth).abs() <= allowed) & truth.isfinite()
+            for truth, error in truths:
+                good |= ((got - truth).abs() <= atol + rtol * truth.abs() + error) & truth.isfinite()
+                good |= torch.isclose(got, truth.to(dtype).to(wide), 0, 0, equal_nan=True)
             limits = f" (rtol {rtol:.2g}, atol {atol:.2g})"
         else:
             good, limits = got == want, ""
+            for truth, _ in truths:
+                good |= got == truth
         if not good.all():
-            raise Mismatch(f"[{index}] {_worst(got, want, good)}{limits}")
+            raise Mismatch(f"[{index}] {_worst(got, want, good, truths)}{limits}")
 
 
-def _worst(got, want, good):
+def distances(results, exact):
+    """For each leaf of `exact`, how far each element of `results` is from it. What is not finite counts as 0."""
+    results = leaves(results)
+    return [
+        (results[index].to(widest(truth.dtype)) - truth).abs().nan_to_num(0, 0, 0)
+        if _has_like(results, index, truth) and (truth.is_floating_point() or truth.is_complex())
+        else torch.zeros(())
+        for index, truth in enumerate(leaves(exact))
+    ]
+
+
+def _has_like(found, index, tensor):
+    return (
+        index < len(found) and all(map(torch.is_tensor, (found[index], tensor))) and found[index].shape == tensor.shape
+    )
+
+
+def _worst(got, want, good, truths):
     wide = torch.complex128 if got.is_complex() else torch.float64
     error = (got.to(wide) - want.to(wide)).abs().nan_to_num(torch.inf).masked_fill(good, -1)
     at = tuple(int(index) for index in torch.unravel_index(error.argmax(), error.shape))
     spec = ".9g" if got.is_floating_point() or got.is_complex() else ""
     values = f"{got[at].item():{spec}}, expected {want[at].item():{spec}}"
+    if truths:
+        known = max(float(allowed.expand(got.shape)[at]) for _, allowed in truths)
+        values += f", in float64 {truths[-1][0][at].item():{spec}}, with the CPU's error at {known:.2g}"
     return f"differs in {int((~good).sum())} of {good.numel()}; at {list(at)} it is {values}"

@@ -6,7 +6,7 @@ import re
 import tomllib
 from pathlib import Path
 
-from conformance.compare import Tolerance
+from conformance import references
 
 FILE = Path(__file__).with_suffix(".toml")
 
@@ -23,12 +23,9 @@ class Allowance:
     dtypes: list = ("*",)
     checks: list = ("*",)
     samples: str = ""
-    rtol: float = 0.0
-    atol: float = 0.0
-    of_largest: float = 0.0
-    infinity_for_nan: bool = False
-    float64: bool = False
-    undefined: bool = False
+    float64: str | None = None
+    neighbours: bool = False
+    reference: str | None = None
     outcome: str | None = None
 
     def __post_init__(self):
@@ -38,12 +35,12 @@ class Allowance:
             raise ValueError("the reason is empty")
         if self.outcome not in (None, "raises", "refused", "accepts", "wrong"):
             raise ValueError("outcome is raises, refused, accepts or wrong")
-        if (self.outcome is None) == (self.tolerance == Tolerance() and not self.float64 and not self.undefined):
-            raise ValueError("give either an outcome, or a wider comparison")
-
-    @property
-    def tolerance(self):
-        return Tolerance(self.rtol, self.atol, self.of_largest, self.infinity_for_nan)
+        if self.float64 not in (None, "element", "tensor") or (self.neighbours and not self.float64):
+            raise ValueError("float64 is element or tensor, and neighbours needs it")
+        if self.reference is not None and not callable(getattr(references, self.reference, None)):
+            raise ValueError(f"references.py has no function {self.reference}")
+        if [self.outcome, self.float64, self.reference].count(None) != 2:
+            raise ValueError("give either an outcome, a float64 rule or a reference")
 
     def covers(self, job):
         check = {"compiled": "values", "compiled-grad": "grad"}.get(job.check, job.check)

@@ -1,11 +1,9 @@
 """Whether what a device did with a case is right."""
 
-import functools
-
 from conformance.ambiguous import FORMS, UNINITIALISED
 from conformance.compare import Mismatch, Tolerance, close, is_identical, same_metadata
 from conformance.draws import judge_draws
-from conformance.observe import record
+from conformance.excuses import Excuses
 
 
 def is_drawn(name, expected):
@@ -31,27 +29,25 @@ def judge(name, case, actual, expected, tolerance, allowances):
             raise Mismatch(f"strides {actual.strides}, expected {expected.strides}")
         return []
 
-    @functools.cache
-    def exact():
-        try:
-            return record(case, "cpu", widen=True)
-        except Exception:
-            return None
+    excuses = Excuses(case, expected)
 
     def mismatch_under(allowances):
-        if any(allowance.undefined for allowance in allowances):
-            return None
-        wider = functools.reduce(Tolerance.__or__, (allowance.tolerance for allowance in allowances), tolerance)
-        truth = exact() if any(allowance.float64 for allowance in allowances) else None
+        def compare(part):
+            close(part(actual), part(expected), tolerance, excuses.of(allowances, part))
+
         try:
-            _judge_values(name, case, actual, expected, wider, truth)
+            _judge_values(name, case, actual, expected, compare)
         except Mismatch as mismatch:
             return mismatch
 
     if mismatch_under([]) is None:
         return []
     needed = [allowance for allowance in allowances if allowance.outcome is None]
-    if mismatch := mismatch_under(needed):
+    # Neighbours take many calls, so the others are tried first.
+    cheap = [allowance for allowance in needed if not allowance.neighbours]
+    if cheap != needed and mismatch_under(cheap) is None:
+        needed = cheap
+    elif mismatch := mismatch_under(needed):
         raise mismatch
     # The last in the file go first, so that a narrow exception that a general one makes needless is reported.
     for allowance in needed[::-1]:
@@ -60,10 +56,7 @@ def judge(name, case, actual, expected, tolerance, allowances):
     return [allowance.name for allowance in needed]
 
 
-def _judge_values(name, case, actual, expected, tolerance, exact):
-    def compare(part):
-        close(part(actual), part(expected), tolerance, exact and part(exact))
-
+def _judge_values(name, case, actual, expected, compare):
     if expected.drew:
         return judge_draws(name, case, actual.result, expected.result)
     if isinstance(expected.result, dict):

@@ -1,5 +1,6 @@
 """Making a case's call on a device, and bringing back everything that it did."""
 
+import contextlib
 import dataclasses
 
 import torch
@@ -24,12 +25,24 @@ class Observation:
         return self
 
 
-def record(case, device, *, widen=False):
+@contextlib.contextmanager
+def _default_dtype(dtype):
+    before = torch.get_default_dtype()
+    torch.set_default_dtype(dtype)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(before)
+
+
+def record(case, device, *, widen=False, nudge=None):
     """Makes the call and reads nothing, so that a lazy device can put several in one program."""
-    place = Placement(device, widen=widen)
+    place = Placement(device, widen=widen, nudge=nudge)
     args, kwargs = place((case.args, case.kwargs))
     state = torch.get_rng_state()
-    result = case.call(place, args, kwargs)
+    # Integers are promoted to the default dtype.
+    with _default_dtype(torch.float64) if widen else contextlib.nullcontext():
+        result = case.make(place, args, kwargs)
     drew = not torch.equal(state, torch.get_rng_state())
 
     for tensor in tensors(result):

@@ -3,6 +3,7 @@
 import copy
 
 import torch
+from torch.nn.attention.flex_attention import BlockMask
 from torch.nn.utils.rnn import PackedSequence
 
 
@@ -52,10 +53,26 @@ def with_gaps(tensor):
     return view.copy_(tensor.detach()).requires_grad_(tensor.requires_grad)
 
 
-class Placement:
-    """Places the arguments of one call. It always copies, so a call never changes a sample."""
+def nudged(tensor, generator):
+    """Each finite float that is not whole stays, or moves to the next number above or below it."""
+    if tensor.is_complex():
+        return torch.view_as_complex(nudged(torch.view_as_real(tensor), generator))
+    if not tensor.is_floating_point():
+        return tensor
+    way = torch.randint(-1, 2, tensor.shape, generator=generator)
+    moved = tensor.nextafter((way * torch.inf).to(tensor.dtype))
+    # A whole number may be a degree, a label or a mask, or be exact where its neighbours are not.
+    return torch.where((way == 0) | (tensor == tensor.round()), tensor, moved)
 
-    def __init__(self, device, *, widen=False):
+
+class Placement:
+    """Places the arguments of one call. It always copies, so a call never changes a sample.
+
+    `nudge` is a seed by which the floats are `nudged`, before `widen` makes them float64.
+    """
+
+    def __init__(self, device, *, widen=False, nudge=None):
+        self._generator = None if nudge is None else torch.Generator().manual_seed(nudge)
         self.device = torch.device(device)
         self._dtype = widest if widen else lambda dtype: dtype
         self._views = {}
@@ -65,7 +82,7 @@ class Placement:
         return map_leaves(self._leaf, tree)
 
     def module(self, module):
-        return copy.deepcopy(module)._apply(lambda tensor: tensor.to(self.device, self._dtype(tensor.dtype)))
+        return copy.deepcopy(module)._apply(self._copy)
 
     def originals(self):
         """For each storage that was placed, a tensor over the whole of it."""
@@ -74,12 +91,18 @@ class Placement:
     def copies(self):
         return [placed for _, placed in self._storages.values()]
 
+    def _copy(self, tensor):
+        tensor = tensor if self._generator is None else nudged(tensor, self._generator)
+        return tensor.to(self.device, self._dtype(tensor.dtype), copy=True)
+
     def _leaf(self, leaf):
         if isinstance(leaf, torch.Tensor):
             if id(leaf) not in self._views:
                 # The leaf is held so that its id is not reused.
                 self._views[id(leaf)] = leaf, self._view(leaf)
             return self._views[id(leaf)][1]
+        if isinstance(leaf, BlockMask):
+            return leaf.to(self.device)
         if isinstance(leaf, torch.dtype):
             return self._dtype(leaf)
         if isinstance(leaf, str | torch.device) and str(leaf) == "cpu":
@@ -99,5 +122,5 @@ class Placement:
             # A device value keeps the shape that it was written with, and a user's has the tensor's.
             if whole.numel() == tensor.numel() and tensor.is_contiguous():
                 whole = whole.view(tensor.shape)
-            self._storages[key] = whole, whole.to(self.device, self._dtype(whole.dtype), copy=True)
+            self._storages[key] = whole, self._copy(whole)
         return self._storages[key][1]

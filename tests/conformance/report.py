@@ -5,11 +5,15 @@ import importlib.metadata
 from typing import NamedTuple
 
 from conformance import exceptions
+from conformance.cases import FOREACH_TENSORS
 from conformance.catalog import MAIN_DTYPES
+from conformance.excuses import NEIGHBOURS
 from conformance.results import FAILURES, OUTCOMES, Job
 
 NOT_RUN = "not run"
-WITH_FALLBACK_GOAL = 99.5
+GOAL = 99.5
+# The device stores it and computes nothing in it.
+LACKED_DTYPE = "complex32"
 CELLS = {"pass": "yes", "fallback": "CPU", None: "", "none": ""}
 
 
@@ -52,21 +56,40 @@ def rates(kinds, outcomes):
             if dtypes is None or job.dtype in dtypes
         ]
 
+    def dtypes_of(check):
+        found = {job.dtype for job in outcomes if job.check == check}
+        return [dtype for dtype in MAIN_DTYPES if dtype in found] + sorted(found - set(MAIN_DTYPES))
+
+    def of_dtype(dtype):
+        title = f"All lists, {dtype}{' †' * (dtype not in MAIN_DTYPES)}"
+        return Rate(title, of(None, ["values"], [dtype]), None if dtype == LACKED_DTYPE else GOAL, GOAL)
+
     lesser = {job.dtype for job in outcomes} - set(MAIN_DTYPES)
     return [
-        Rate("Ops, float32", of("op", ["values"], ["float32"]), 95, WITH_FALLBACK_GOAL),
-        Rate("Ops, float32, with gradients", of("op", ["grad"], ["float32"]), 92, WITH_FALLBACK_GOAL),
-        *(Rate(f"Ops, {dtype}", of("op", ["values"], [dtype]), 92, WITH_FALLBACK_GOAL) for dtype in MAIN_DTYPES[1:]),
+        *map(of_dtype, dtypes_of("values")),
+        Rate("Ops, float32", of("op", ["values"], ["float32"]), GOAL, GOAL),
+        Rate("Ops, float32, with gradients", of("op", ["grad"], ["float32"]), GOAL, GOAL),
+        *(Rate(f"Ops, {dtype}", of("op", ["values"], [dtype]), None, GOAL) for dtype in MAIN_DTYPES[1:]),
         Rate("Ops, every other dtype †", of("op", ["values"], lesser)),
-        Rate("Ops, bfloat16 and complex64, with gradients †", of("op", ["grad"], ["bfloat16", "complex64"])),
+        *(Rate(f"Ops, {dtype}, with gradients †", of("op", ["grad"], [dtype])) for dtype in dtypes_of("grad")[1:]),
         Rate("Ops, non-contiguous inputs †", of("op", ["strided"])),
         Rate("Ops, NaN, infinity and extreme values †", of("op", ["extremes"])),
         Rate("Ops, in-place forms †", of("op", ["inplace"])),
         Rate("Ops, `out=` forms †", of("op", ["out"])),
+        *(Rate(f"A million elements, {dtype}", of("large", ["large"], [dtype]), GOAL) for dtype in dtypes_of("large")),
+        Rate("`foreach` ops, all dtypes †", of("foreach", ["values"]), GOAL),
+        Rate("`foreach` ops, with gradients †", of("foreach", ["grad"]), GOAL),
+        Rate("`foreach` ops, in-place forms †", of("foreach", ["inplace"]), GOAL),
+        Rate("`foreach` ops, non-contiguous inputs †", of("foreach", ["strided"]), GOAL),
+        Rate("Autograd functions, all dtypes", of("autograd", ["values", "inplace", "strided"]), GOAL),
+        Rate("Autograd functions, with gradients", of("autograd", ["grad"]), GOAL),
+        Rate("Higher-order ops, all dtypes", of("hop", ["values"]), GOAL),
+        Rate("Higher-order ops, with gradients", of("hop", ["grad"]), GOAL),
+        Rate("Higher-order ops, compiled, float32", of("hop", ["compiled", "compiled-grad"]), GOAL),
         Rate("Ops and modules, bad input raises", of(None, ["errors"])),
         Rate("Modules, float32", of("module", ["values"], ["float32"])),
         Rate("Modules, float32, with gradients", of("module", ["grad"], ["float32"])),
-        Rate("Modules, other dtypes †", of("module", ["values"], lesser)),
+        Rate("Modules, other dtypes †", of("module", ["values"], {*lesser, *MAIN_DTYPES[1:]})),
         Rate("Modules, non-contiguous inputs †", of("module", ["strided"])),
         Rate("Optimizers, float32", of("optimizer", ["values"], ["float32"])),
         Rate("Optimizers, other dtypes †", of("optimizer", ["values"], lesser)),
@@ -124,7 +147,7 @@ def _entries_table(names, outcomes):
         if (
             job[1:] not in shown
             and outcome not in ("none", "pass")
-            and (job.dtype, outcome) != ("complex32", "fallback")
+            and (job.dtype, outcome) != (LACKED_DTYPE, "fallback")
         ):
             what = job.dtype if job.check == "values" else f"{job.dtype} {job.check}"
             notes[job.entry][CELLS.get(outcome, outcome)].append(what)
@@ -142,9 +165,9 @@ def _entries_table(names, outcomes):
 def _exceptions_table(allowances, results):
     def row(allowance):
         users = {job.entry for job, result in results.items() if allowance.name in result.exceptions}
-        limits = [f"{name} {value:g}" for name, value in vars(allowance.tolerance).items() if value]
-        effect = allowance.outcome or ", ".join(limits + ["compared with float64"] * allowance.float64)
-        effect = "values not compared" if allowance.undefined else effect
+        effect = allowance.outcome or f"float64, by the definition `{allowance.reference}`"
+        if allowance.float64:
+            effect = f"float64, by {allowance.float64}" + ", with neighbours" * allowance.neighbours
         scope = [glob for globs in (allowance.dtypes, allowance.checks) for glob in globs if glob != "*"]
         entries = _code(allowance.entries) + f" ({', '.join(scope)})" * bool(scope)
         return entries, len(users), effect, allowance.reason.replace("|", "\\|")
@@ -159,7 +182,7 @@ def _code(names):
 def page(names, all_rates, outcomes, results, allowances):
     counted = {job.entry for job, outcome in outcomes.items() if outcome != "none"}
     table, whole = _entries_table(sorted(counted), outcomes)
-    held = {job: result for job, result in results.items() if job.dtype != "complex32"}
+    held = {job: result for job, result in results.items() if job.dtype != LACKED_DTYPE}
     samples, drawn, dropped = (
         sum(getattr(result, field) for result in results.values()) for field in ("samples", "drawn", "dropped")
     )
@@ -167,8 +190,9 @@ def page(names, all_rates, outcomes, results, allowances):
     return f"""\
 # Operator coverage
 
-`make conformance` generates this page. It runs the operator, module and optimizer samples of PyTorch {torch} on
-the device `"tpu"`, backed by XLA's CPU plugin {plugin}, and compares the results with CPU PyTorch.
+`make conformance` generates this page. It runs the samples that PyTorch {torch} ships for operators, `foreach` ops,
+autograd functions, higher-order ops, modules and optimizers, and calls of its own on a million elements. They run on
+the device `"tpu"`, backed by XLA's CPU plugin {plugin}, and the results are compared with CPU PyTorch's.
 Nothing here has run on a TPU, and no figure says what the TPU's compiler accepts: `make test-libtpu` checks that.
 [The harness's README](../tests/conformance/README.md) defines each check, and
 [Adding an op](adding-an-op.md) says how to close a gap.
@@ -176,8 +200,10 @@ Nothing here has run on a TPU, and no figure says what the TPU's compiler accept
 ## Pass rates
 
 An entry of PyTorch's databases counts once for each dtype that the CPU takes, and passes only if all of its samples do.
-Rows marked † run two or three samples of each. "On the device" means with no fallback, as under
-`TORCHTPU_FALLBACK=error`.
+Rows marked † run two or three samples of some or all entries. A `foreach` sample has lists of
+{FOREACH_TENSORS} tensors, where PyTorch's have 20 and 23. "On the device" means with no fallback, as under
+`TORCHTPU_FALLBACK=error`. The goal for a dtype is on its row for all the lists together. The device stores
+{LACKED_DTYPE} and computes nothing in it, so that row has no such goal.
 
 {_rates_table(all_rates)}
 
@@ -186,11 +212,14 @@ Rows marked † run two or three samples of each. "On the device" means with no 
 {samples} samples ran. {drawn} of them give random numbers or uninitialised memory, and are judged by their shape, dtype
 and possible values. {dropped} more were left out, since they are not dense or the CPU does not run them in that form.
 
-No rate counts these entries, which take no dense CPU tensors: {_code(sorted(set(names) - counted))}.
+No rate counts these entries, which have no dense sample that the CPU runs: {_code(sorted(set(names) - counted))}.
 
 ## Exceptions
 
-Tolerances are PyTorch's, except as listed here. "Used by" counts entries. A listed failure still counts as a failure.
+Tolerances are PyTorch's. A result that misses them passes only if it is listed here and is measured to be as near to
+the float64 result as the CPU's is: in that element, or in the tensor's worst one. "With neighbours", the CPU's error is
+its worst on the sample and on {NEIGHBOURS} copies that differ in their last bits. "Used by" counts entries.
+A listed failure still counts as a failure.
 
 {_exceptions_table(allowances, results)}
 
@@ -198,8 +227,6 @@ Tolerances are PyTorch's, except as listed here. "Used by" counts entries. A lis
 
 - Arithmetic flushes subnormal numbers to zero.
 - Within one program XLA rewrites some chains of ops, so an overflow can vanish: `(x * x).sqrt()` gives `x.abs()`.
-- Variances and norms sum float32 in float32, where the CPU may use float64. So a sum of squared deviations above 3e38
-  is infinite, and a sum of deviations above it can give NaN.
 - Random numbers have the CPU's distributions, and not its values for a seed.
 - An error that depends on a tensor's values, such as an index out of range, is raised by the first read that needs the
   result. With `TORCHTPU_EAGER_MODE=debug` it is raised at its line.

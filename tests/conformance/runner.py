@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy
 import torch
-from conformance import cases
+from conformance import cases, domains, large
 from conformance.catalog import TOPOLOGIES, planned_samples
 from conformance.compare import Mismatch
 from conformance.judge import is_drawn, judge
@@ -100,7 +100,7 @@ class _Runner:
 
     def _on_cpu(self, check, index, case, position):
         try:
-            if check.endswith("grad") and self.entry.kind == "op":
+            if check.endswith("grad") and self.entry.kind != "module":
                 case = cases.differentiated(case)
             elif check == "strided":
                 case = cases.strided(case)
@@ -108,6 +108,7 @@ class _Runner:
                 case = cases.with_extremes(case, self.entry.is_elementwise)
             elif check == "out":
                 case = cases.with_out(case, record(case, "cpu").result, position)
+            case = domains.defined(self.entry.name, check, case)
             expected = record(case, "cpu")
         except Exception as error:
             is_listed = case.error and isinstance(error, case.error[0]) and re.search(case.error[1], str(error))
@@ -154,6 +155,8 @@ class _Runner:
         if self.job.check in TOPOLOGIES:
             return None
         try:
+            if self.job.check == "large":
+                return large.judge(self.entry.name, trial.case, seen, trial.expected)
             used = judge(self.entry.name, trial.case, seen, trial.expected, self.tolerance, self._allowances(trial))
         except Mismatch as mismatch:
             return mismatch

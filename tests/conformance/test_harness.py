@@ -130,11 +130,21 @@ def test_draws_must_be_possible(check, on_tpu, outcome):
     assert (result.outcome, result.drawn) == (outcome, 2)
 
 
+def allowed(name="planted", **fields):
+    return Allowance(name, ["*"], "why", **fields)
+
+
+def cancels(x):
+    """In float32 it rounds to a multiple of 64."""
+    return x + 1e9 - 1e9
+
+
 def test_an_exception_is_used_only_where_it_is_needed():
-    wide, known = Allowance("wide", ["*"], "why", rtol=1e-3), Allowance("known", ["*"], "why", outcome="raises")
+    wide, known = allowed("wide", float64="element"), allowed("known", outcome="raises")
     near, far, raising = (
-        run(twice, on_tpu, allowances=[wide, known]) for on_tpu in (lambda x: x * 2.001, lambda x: x * 2.1, broken)
+        run(cancels, on_tpu, allowances=[wide, known]) for on_tpu in (torch.clone, lambda x: x * 3, broken)
     )
+    assert run(twice, twice, allowances=[wide, known]).exceptions == []
     assert (near.outcome, near.exceptions) == ("pass", ["wide"])
     assert (far.outcome, far.exceptions, len(far.failures)) == ("wrong", [], 2)
     assert (raising.outcome, raising.exceptions, raising.failures) == ("raises", ["known"], [])
@@ -143,26 +153,90 @@ def test_an_exception_is_used_only_where_it_is_needed():
     assert exceptions.unneeded([wide, known], [first, second], {first: near}) == []
 
 
-def test_float64_excuses_only_a_result_that_is_as_good_as_the_cpus():
-    def cancels(x):
-        return x + 1e9 - 1e9
+@pytest.mark.parametrize(
+    ("errors", "by_element", "by_tensor"),
+    [
+        ([0, -3], "pass", "pass"),
+        ([2, 0], "wrong", "pass"),
+        ([0, 4], "wrong", "wrong"),
+        ([torch.nan, 0], "wrong", "wrong"),
+    ],
+)
+def test_float64_excuses_only_a_result_that_is_as_good_as_the_cpus(errors, by_element, by_tensor):
+    def outcome(*allowances):
+        # The CPU's errors are 0 and 3.
+        return run(cancels, lambda x: x + x.new_tensor(errors), values=[64.0, 61], allowances=allowances).outcome
 
-    allowances = [Allowance("exact", ["*"], "why", float64=True)]
-    assert run(cancels, torch.clone).outcome == "wrong"
-    assert run(cancels, torch.clone, allowances=allowances).outcome == "pass"
-    assert run(cancels, lambda x: x * 3, allowances=allowances).outcome == "wrong"
+    assert outcome() == "wrong"
+    assert (outcome(allowed(float64="element")), outcome(allowed(float64="tensor"))) == (by_element, by_tensor)
 
 
-def test_undefined_values_still_need_their_shape():
-    allowances = [Allowance("any", ["*"], "why", undefined=True)]
-    outcomes = [run(twice, on_tpu, allowances=allowances).outcome for on_tpu in (torch.clone, torch.sum)]
+def test_neighbours_show_an_error_that_the_sample_is_spared():
+    def magnifies(x):
+        """Exact at 1.5. At the numbers beside it, float32 loses the last bit and so errs by 1."""
+        return (x + 2 - 3.5) * 2**23
+
+    def outcome(error, **fields):
+        allowances = [allowed(float64="element", **fields)]
+        return run(magnifies, lambda x: x * 0 + error, values=[1.5], allowances=allowances).outcome
+
+    assert [outcome(0.9), outcome(0.9, neighbours=True), outcome(1.1, neighbours=True)] == ["wrong", "pass", "wrong"]
+
+
+@pytest.mark.parametrize(("value", "outcome"), [(torch.inf, "pass"), (-torch.inf, "wrong"), (3e38, "wrong")])
+def test_an_overflow_must_be_that_of_float64(value, outcome):
+    result = run(
+        lambda x: x * x * 2 - x * x, lambda x: x * 0 + value, values=[1e30], allowances=[allowed(float64="tensor")]
+    )
+    assert result.outcome == outcome
+
+
+@pytest.mark.parametrize(("on_tpu", "outcome"), [(twice, "pass"), (lambda x, out: out.copy_(x * 2.01), "wrong")])
+def test_a_reference_is_compared_at_pytorchs_tolerance(on_tpu, outcome):
+    def skips_out(x, out=None):
+        return twice(x) if out is None else out.resize_(4).fill_(3)
+
+    assert run(skips_out, on_tpu, check="out", limit=1, allowances=[allowed(reference="copied_out")]).outcome == outcome
+
+
+def test_undefined_samples_are_moved_and_still_compared():
+    def unsigned(x):
+        return x.clamp(min=0).char()
+
+    outcomes = [run(torch.Tensor.char, f, check="extremes", name="char").outcome for f in (torch.Tensor.char, unsigned)]
     assert outcomes == ["pass", "wrong"]
 
 
-def test_a_malformed_exception_is_named(tmp_path):
-    (tmp_path / "bad.toml").write_text('vague = { entries = ["add"], reason = "why" }')
-    with pytest.raises(ValueError, match="vague: give either an outcome"):
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ("", "give either an outcome"),
+        ("rtol = 0.1,", "rtol"),
+        ("float64 = true,", "element or tensor"),
+        ('reference = "x",', "no function"),
+    ],
+)
+def test_a_malformed_exception_is_named(tmp_path, fields, message):
+    (tmp_path / "bad.toml").write_text(f'vague = {{ entries = ["add"], {fields} reason = "why" }}')
+    with pytest.raises(ValueError, match=f"vague: .*{message}"):
         exceptions.load(tmp_path / "bad.toml")
+
+
+@pytest.mark.parametrize(
+    ("fields", "atol"),
+    [
+        ({}, 0.5),
+        ({"device_type": "mps"}, 0),
+        ({"active_if": False}, 0),
+        ({"test_name": "test_out"}, 0),
+        ({"dtypes": []}, 0),
+    ],
+)
+def test_an_override_counts_only_where_pytorch_applies_it(fields, atol):
+    override = type("precisionOverride", (), {"d": {torch.float32: 0.5}})
+    general = dict.fromkeys(["cls_name", "test_name", "device_type", "dtypes"]) | {"active_if": True}
+    info = SimpleNamespace(decorators=[SimpleNamespace(decorators=[override()], **general | fields)])
+    assert catalog.Entry("planted", "op", info, None, {}).tolerance("float32", "values").atol == atol
 
 
 def test_placement_keeps_strides_offsets_and_aliasing():
@@ -195,5 +269,8 @@ def test_rates_count_what_did_not_run_and_not_what_cannot():
     plan = [Job(name, "float32", check) for name in values for check in ("values", "grad")]
     results = {Job(name, "float32", "values"): Result(outcome) for name, outcome in values.items() if outcome}
     results |= {Job(name, "float32", "grad"): Result("none" if name == "d" else "pass") for name in values}
-    for rate in report.rates(dict.fromkeys(values, "op"), report.outcomes_of(plan, results))[:2]:
+    counted = report.rates(dict.fromkeys(values, "op"), report.outcomes_of(plan, results))
+    counted = [rate for rate in counted if rate.outcomes]
+    assert [rate.title for rate in counted] == ["All lists, float32", "Ops, float32", "Ops, float32, with gradients"]
+    for rate in counted:
         assert (rate.share("pass"), rate.share("pass", "fallback"), rate.is_met()) == (25, 50, False)

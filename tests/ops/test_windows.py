@@ -78,12 +78,27 @@ def test_patches_that_are_few_and_large_or_many_and_small(image):
 
 
 @pytest.mark.parametrize(
-    ("mode", "antialias"), [("bilinear", False), ("bilinear", True), ("bicubic", False), ("bicubic", True)]
+    "how",
+    [
+        {"mode": "bilinear"},
+        {"mode": "bilinear", "antialias": True, "align_corners": True},
+        {"mode": "bicubic", "align_corners": True},
+        {"mode": "bicubic", "antialias": True},
+        {"mode": "inter-area"},
+    ],
+    ids=str,
 )
-def test_bytes_are_resized_to_the_cpus_bits(mode, antialias):
+def test_bytes_are_resized_to_the_cpus_bits(how):
     def resized(x):
-        sizes = [{"size": (7, 50)}, {"size": (23, 9), "align_corners": True}, {"scale_factor": (1.02, 0.6)}]
-        return [F.interpolate(x, mode=mode, antialias=antialias, **size).cpu() for size in sizes]
+        sizes = [{"size": (7, 50)}, {"size": (23, 9)}, {"size": (10, 17)}, {"scale_factor": (1.02, 0.6)}]
+        return [F.interpolate(x, **how, **size).cpu() for size in sizes]
 
     x = torch.randint(256, (1, 3, 23, 31), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
     assert_close(resized(x.to("tpu")), resized(x))
+
+
+@pytest.mark.parametrize(("old", "new"), [(18, 94), (28, 77), (18, 66), (65, 68)])
+def test_areas_whose_edges_meet_read_the_cpus_pixel(old, new):
+    x = torch.arange(float(old)).view(1, 1, 1, old)
+    on_tpu, on_cpu = (F.interpolate(x.to(device), (1, new), mode="inter-area").cpu() for device in ("tpu", "cpu"))
+    assert_close(on_tpu, on_cpu)

@@ -42,10 +42,12 @@ pub fn register(t: &mut Table) {
         "_upsample_inter_area2d(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None) \
          -> Tensor",
         |x: Value, sizes: Vec<i64>, height: Option<f64>, width: Option<f64>| {
-            let axes = axes(&x.shape(), &sizes, false, &[height, width]);
-            for (axis, scale) in axes.iter().zip([height, width]) {
+            let mut axes = axes(&x.shape(), &sizes, false, &[height, width]);
+            for (axis, scale) in axes.iter_mut().zip([height, width]) {
                 let fits = scale.is_none_or(|scale| scale <= 0.0 || (axis.input as f64 * scale) as i64 == axis.output);
                 require!(fits, "the output size must be floor(input size * scale), got {}", Tuple(&sizes));
+                // Rounded twice, as on the CPU: its last bit picks the pixel where an old and a new edge meet.
+                axis.step = 1.0 / scale.filter(|&scale| scale > 0.0).unwrap_or(axis.output as f64 / axis.input as f64);
             }
             let area = Mode::Area { grows: axes.iter().any(|axis| axis.step < 1.0) };
             forward(x, if x.shape()[2..] == sizes { Mode::Nearest } else { area }, &axes)
@@ -90,9 +92,9 @@ fn forward(x: Value, mode: Mode, axes: &[Axis]) -> Value {
     require!(x.size(1) > 0, "Non-empty {}D data tensor expected but got shape {}", x.rank(), x.show());
     match x.dtype() {
         U8 if mode.is_nearest() => {}
-        U8 if matches!(mode, Mode::Area { .. }) => reject!(Unsupported, "OpenCV's rounding of uint8 areas"),
         U8 if axes.len() == 2 => {
-            let resized = axes.iter().rev().filter(|axis| axis.input != axis.output);
+            let resized =
+                axes.iter().rev().filter(|axis| axis.input != axis.output || matches!(mode, Mode::Area { .. }));
             return resized.fold(x, |x, axis| axis.band(mode, F64).apply_to_bytes(x, axis.dim));
         }
         _ => require_float(x),

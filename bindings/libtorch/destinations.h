@@ -28,6 +28,10 @@ class DestinationRules {
 
   Sharing sharing_ = Sharing::kAny;
   bool converts_ = true;
+  bool takes_any_dtype_ = false;
 };
+
+// One result must not overwrite another.
+void check_apart(const at::Tensor& destination, c10::ArrayRef<c10::IValue> others);
 
 }  // namespace torchtpu::adapter

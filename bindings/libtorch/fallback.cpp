@@ -73,22 +73,6 @@ void admit(const c10::OperatorHandle& op, std::string_view reason) {
   }
 }
 
-// `value` with `change` applied to each defined tensor in it. Lists are copied: the caller may hold them too.
-template <class Change>
-c10::IValue map_tensors(const c10::IValue& value, const Change& change) {
-  if (value.isTensor() && value.toTensor().defined()) {
-    return change(value.toTensor());
-  }
-  if (!value.isList()) {
-    return value;
-  }
-  c10::impl::GenericList list(value.toList().elementType());
-  for (const auto& item : value.toListRef()) {
-    list.push_back(map_tensors(item, change));
-  }
-  return list;
-}
-
 // The CPU's stand-ins for the tpu tensors of one call.
 class Mirrors {
  public:
@@ -156,9 +140,7 @@ class Mirrors {
 };
 
 bool takes_generator(const c10::Argument& argument) {
-  const c10::Type& type = *argument.type();
-  return (type.kind() == c10::TypeKind::OptionalType ? *type.containedType(0) : type).kind() ==
-         c10::TypeKind::GeneratorType;
+  return without_optional(argument).kind() == c10::TypeKind::GeneratorType;
 }
 
 void fall_back_for_no_entry(const c10::OperatorHandle& op, torch::jit::Stack* stack) { fall_back(op, stack, kNoEntry); }

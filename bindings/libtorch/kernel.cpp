@@ -4,6 +4,7 @@
 #include <ATen/native/Resize.h>
 
 #include "arguments.h"
+#include "complex32.h"
 #include "fallback.h"
 #include "operands.h"
 #include "plan.h"
@@ -23,6 +24,13 @@ torchtpu_precision matmul_precision() {
   }
   const auto lowest = context.float32Precision(at::Float32Backend::MKLDNN, at::Float32Op::MATMUL);
   return lowest == at::Float32Precision::BF16 ? TORCHTPU_PRECISION_MEDIUM : TORCHTPU_PRECISION_HIGH;
+}
+
+// For a call that the core cannot take as it is.
+void call_otherwise(const c10::OperatorHandle& op, torch::jit::Stack* stack, std::string_view reason) {
+  if (!call_in_complex64(op, *stack)) {
+    fall_back(op, stack, reason);
+  }
 }
 
 // The tensors that a call returned, released with this object.
@@ -83,16 +91,16 @@ class Kernel final : public c10::OperatorKernel {
                                 : plan_.form == Plan::Form::kInPlace
                                     ? values.slice(0, 1)
                                     : values.slice(values.size() - plan_.returns.size());
+    const Values operands = values.slice(0, values.size() - (plan_.form == Plan::Form::kOut ? destinations.size() : 0));
     for (const auto& destination : destinations) {
       if (destination.toTensor().device() != device) {
         raise_device_mismatch(op, device, destination.toTensor().device());
       }
-      const size_t outs = plan_.form == Plan::Form::kOut ? destinations.size() : 0;
-      plan_.rules.check_overlap(destination.toTensor(), values.slice(0, values.size() - outs));
+      plan_.rules.check_overlap(destination.toTensor(), operands);
     }
     const Arguments arguments(op, plan_, values, device);
     if (arguments.obstacle() != nullptr) [[unlikely]] {
-      return fall_back(op, stack, arguments.obstacle());
+      return call_otherwise(op, stack, arguments.obstacle());
     }
 
     // A pointwise op has no product, and finding the setting takes three searches of a hash table.
@@ -114,7 +122,7 @@ class Kernel final : public c10::OperatorKernel {
       if (core.error_code(error.get()) != TORCHTPU_CODE_UNSUPPORTED) {
         raise(std::move(error));
       }
-      return fall_back(op, stack, core.error_message(error.get()));
+      return call_otherwise(op, stack, core.error_message(error.get()));
     }
 
     if (plan_.awaits_second) [[unlikely]] {
@@ -126,7 +134,7 @@ class Kernel final : public c10::OperatorKernel {
       return push_returns(results, *stack);
     }
     if (!writes_directly) {
-      store(results, destinations);
+      store(results, destinations, operands);
     }
     if (plan_.form == Plan::Form::kInPlace) {
       stack->erase(first + 1, stack->end());
@@ -162,13 +170,14 @@ class Kernel final : public c10::OperatorKernel {
   }
 
   // Every destination is checked before any is written.
-  void store(const Results& results, Values destinations) const {
+  void store(const Results& results, Values destinations, Values operands) const {
     c10::SmallVector<at::Tensor, 3> tensors;
     for (size_t index = 0; index < destinations.size(); ++index) {
       const at::Tensor& result = tensors.emplace_back(results[index]);
       const at::Tensor& out = destinations[index].toTensor();
       if (result.defined()) {
         plan_.rules.check_dtype(out, result.scalar_type());
+        check_apart(out, destinations.slice(0, index));
         TORCH_CHECK(plan_.form == Plan::Form::kOut || result.sizes() == out.sizes(), "output with shape ", out.sizes(),
                     " doesn't match the broadcast shape ", result.sizes());
       }
@@ -178,6 +187,7 @@ class Kernel final : public c10::OperatorKernel {
       if (tensors[index].defined()) {
         if (at::native::resize_output_check(out, tensors[index].sizes())) {
           resize_like(out, tensors[index]);
+          plan_.rules.check_overlap(out, operands);
         }
         copy_into(out, tensors[index]);
       }

@@ -13,6 +13,27 @@ inline bool is_written(const c10::Argument& argument) {
   return argument.alias_info() != nullptr && argument.alias_info()->isWrite();
 }
 
+inline const c10::Type& without_optional(const c10::Argument& argument) {
+  const c10::Type& type = *argument.real_type();
+  return type.kind() == c10::TypeKind::OptionalType ? *type.containedType(0) : type;
+}
+
+// `value` with `change` applied to each defined tensor in it. Lists are copied: the caller may hold them too.
+template <class Change>
+c10::IValue map_tensors(const c10::IValue& value, const Change& change) {
+  if (value.isTensor() && value.toTensor().defined()) {
+    return change(value.toTensor());
+  }
+  if (!value.isList()) {
+    return value;
+  }
+  c10::impl::GenericList list(value.toList().elementType());
+  for (const auto& item : value.toListRef()) {
+    list.push_back(map_tensors(item, change));
+  }
+  return list;
+}
+
 // Whether the op returns a view or changes a tensor's geometry, which no computation on values can stand in for.
 inline bool is_view(const c10::OperatorHandle& op) {
   return op.hasTag(at::Tag::inplace_view) || std::ranges::any_of(op.schema().returns(), [](const auto& result) {

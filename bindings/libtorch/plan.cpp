@@ -72,11 +72,6 @@ std::optional<c10::OperatorHandle> find_op(std::string_view text) {
   return op && has_types(op->schema().arguments(), declared_types(text.substr(name.size() + 1))) ? op : std::nullopt;
 }
 
-const c10::Type& without_optional(const c10::Argument& argument) {
-  const c10::Type& type = *argument.real_type();
-  return type.kind() == TypeKind::OptionalType ? *type.containedType(0) : type;
-}
-
 Parameter::Kind kind_of(const c10::Argument& argument) {
   const c10::Type& type = without_optional(argument);
   switch (type.kind()) {

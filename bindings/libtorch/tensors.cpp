@@ -19,6 +19,7 @@
 #include <c10/core/DeviceGuard.h>
 #include <torch/library.h>
 
+#include "complex32.h"
 #include "recording.h"
 #include "storage.h"
 
@@ -216,6 +217,8 @@ void copy_into(const at::Tensor& to, const at::Tensor& from) {
     }
   } else if (!from.is_privateuseone()) {
     upload(to, from);
+  } else if ((to.scalar_type() == c10::kComplexHalf) != (from.scalar_type() == c10::kComplexHalf)) {
+    convert_complex32(to, from);
   } else if (to.dtype() != from.dtype() && (to_core(to.scalar_type()) == 0 || to_core(from.scalar_type()) == 0)) {
     upload(to, download(from));
   } else {

@@ -125,8 +125,8 @@ def op_cases(op, dtype, check, is_one_graph=False):
 
 def foreach_cases(op, dtype, check):
     function = op.inplace_variant if check == "inplace" else op.op
-    # Beyond the default samples, numbers of a wider kind. With float16 a complex one would make a case of complex32.
-    options = {"num_input_tensors": [FOREACH_TENSORS], "allow_higher_dtype_scalars": dtype != torch.float16}
+    # Beyond the default samples, numbers of a wider kind.
+    options = {"num_input_tensors": [FOREACH_TENSORS], "allow_higher_dtype_scalars": True}
     # For the plain "cpu" the lists would have no empty tensors among the others.
     for sample in op.sample_inputs_func(op, "cpu:0", dtype, check == "grad", **options):
         yield _op_case(op, function, sample)

@@ -181,7 +181,6 @@ def load():
     ops.wrapper_set_seed = lambda function, *args, **kwargs: function(*args, **kwargs)
     # linear_cross_entropy picks its precision by the device's name. The CPU must compute what the device is asked to.
     chunking._auto_acc_policy = lambda *_: "compact"
-    chunking.LinearCrossEntropyOptions._resolve_auto_acc_dtype = lambda *_: None
     entries = [*map(op_entry, ops.op_db), *map(_module_entry, module_db), *map(_optimizer_entry, optim_db)]
     entries += _listed_entries()
     entries += [

@@ -12,8 +12,6 @@ from conformance.results import FAILURES, OUTCOMES, Job
 
 NOT_RUN = "not run"
 GOAL = 99.5
-# The device stores it and computes nothing in it.
-LACKED_DTYPE = "complex32"
 CELLS = {"pass": "yes", "fallback": "CPU", None: "", "none": ""}
 
 
@@ -62,7 +60,7 @@ def rates(kinds, outcomes):
 
     def of_dtype(dtype):
         title = f"All lists, {dtype}{' †' * (dtype not in MAIN_DTYPES)}"
-        return Rate(title, of(None, ["values"], [dtype]), None if dtype == LACKED_DTYPE else GOAL, GOAL)
+        return Rate(title, of(None, ["values"], [dtype]), GOAL, GOAL)
 
     lesser = {job.dtype for job in outcomes} - set(MAIN_DTYPES)
     return [
@@ -144,11 +142,7 @@ def _entries_table(names, outcomes):
     shown = {*columns}
     notes = collections.defaultdict(lambda: collections.defaultdict(list))
     for job, outcome in outcomes.items():
-        if (
-            job[1:] not in shown
-            and outcome not in ("none", "pass")
-            and (job.dtype, outcome) != (LACKED_DTYPE, "fallback")
-        ):
+        if job[1:] not in shown and outcome not in ("none", "pass"):
             what = job.dtype if job.check == "values" else f"{job.dtype} {job.check}"
             notes[job.entry][CELLS.get(outcome, outcome)].append(what)
     whole, rows = [], []
@@ -182,7 +176,6 @@ def _code(names):
 def page(names, all_rates, outcomes, results, allowances):
     counted = {job.entry for job, outcome in outcomes.items() if outcome != "none"}
     table, whole = _entries_table(sorted(counted), outcomes)
-    held = {job: result for job, result in results.items() if job.dtype != LACKED_DTYPE}
     samples, drawn, dropped = (
         sum(getattr(result, field) for result in results.values()) for field in ("samples", "drawn", "dropped")
     )
@@ -202,8 +195,7 @@ Nothing here has run on a TPU, and no figure says what the TPU's compiler accept
 An entry of PyTorch's databases counts once for each dtype that the CPU takes, and passes only if all of its samples do.
 Rows marked † run two or three samples of some or all entries. A `foreach` sample has lists of
 {FOREACH_TENSORS} tensors, where PyTorch's have 20 and 23. "On the device" means with no fallback, as under
-`TORCHTPU_FALLBACK=error`. The goal for a dtype is on its row for all the lists together. The device stores
-{LACKED_DTYPE} and computes nothing in it, so that row has no such goal.
+`TORCHTPU_FALLBACK=error`. The goal for a dtype is on its row for all the lists together.
 
 {_rates_table(all_rates)}
 
@@ -226,7 +218,7 @@ A listed failure still counts as a failure.
 ## Differences that the samples do not show
 
 - Arithmetic flushes subnormal numbers to zero.
-- Within one program XLA rewrites some chains of ops, so an overflow can vanish: `(x * x).sqrt()` gives `x.abs()`.
+- Norm layers add squares in float32, as CUDA does, so they overflow where that sum passes 3e38.
 - Random numbers have the CPU's distributions, and not its values for a seed.
 - An error that depends on a tensor's values, such as an index out of range, is raised by the first read that needs the
   result. With `TORCHTPU_EAGER_MODE=debug` it is raised at its line.
@@ -235,13 +227,12 @@ A listed failure still counts as a failure.
 ## Entries with a gap
 
 "CPU" is a right result through the fallback. An empty cell is a case that PyTorch's CPU backend does not have.
-The device has no complex32, so every op on it falls back; the lists from here on leave that dtype out.
 
 {table}
 
 ## Ops that fall back
 
-{_table(["ATen op", "Entries affected"], ((f"`{op}`", len(users)) for op, users in fallback_costs(held)))}
+{_table(["ATen op", "Entries affected"], ((f"`{op}`", len(users)) for op, users in fallback_costs(results)))}
 
 ## Entries that pass every check on the device
 

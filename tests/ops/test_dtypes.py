@@ -72,3 +72,27 @@ def test_ops_in_one_program_round_one_by_one():
         return [*undone, (narrow + 256) - 256, narrow.float() - y]
 
     assert_agrees(chain, torch.tensor([100, -200, 1e30, -1, 0, math.inf]), noise(6))
+
+
+@pytest.mark.filterwarnings("ignore:ComplexHalf support", "ignore:Casting complex values")
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x.chalf().conj() * x.chalf(),
+        lambda x: x.chalf().T.add_(2j).float(),
+        lambda x: x.chalf().conj().copy_(x).abs(),
+        lambda x: torch.complex(x.real.half(), x.imag.half()),
+        lambda x: x.real.half() * 1j,
+        lambda x: torch.cat([x.chalf(), x.chalf()], out=x.new_empty(0, dtype=torch.complex32)),
+    ],
+)
+def test_complex32_stays_on_the_device(function):
+    x = torch.tensor([[3 + 4j, -1j], [0.5, 6 - 8j]])
+    torch.testing.assert_close(function(x.to("tpu")).cpu(), function(x), rtol=0, atol=0)
+
+
+@pytest.mark.filterwarnings("ignore:ComplexHalf support")
+def test_a_uniform_complex32_stays_below_its_bound():
+    x = torch.empty(1 << 16, dtype=torch.complex32, device="tpu")
+    for draws in (torch.rand_like(x), torch.rand(x.shape, dtype=x.dtype, device="tpu"), x.uniform_()):
+        assert 0.99 < torch.view_as_real(draws).max().item() < 1

@@ -14,6 +14,8 @@ REFUSED = {
     "where": lambda x, at: torch.where(at[:3] > 1, x[:3], x[:3], out=x[1:]),
     "amax": lambda x, at: torch.amax(x.double()[None], 0, out=x),
     "mm": lambda x, at: torch.mm(x.double()[:, None], x.double()[None, :1], out=x[:, None]),
+    "resized": lambda x, at: torch.gather(x[1:], 0, at[:2], out=x[:1]),
+    "aminmax": lambda x, at: torch.aminmax(x.repeat(2, 1), dim=0, out=(x, x)),
     "neg": lambda x, at: torch.neg(x.double(), out=x),
 }
 TAKEN = {
@@ -21,6 +23,9 @@ TAKEN = {
     "sort": lambda x, at: torch.sort(x, descending=True, out=(x, at)),
     "cat": lambda x, at: torch.cat([x[:1], x[1:2]], out=x[2:]),
     "scatter": lambda x, at: torch.scatter(x, 0, at, x * 2, out=x),
+    "max": lambda x, at: torch.max(x.double(), out=x[0]),
+    "empty": lambda x, at: torch.cat([empty := x[:0], x[:0]], out=empty),
+    "bernoulli": lambda x, at: torch.bernoulli((x > 1).float(), out=at),
     "add": lambda x, at: torch.add(x.double(), 1, out=x),
     "sum": lambda x, at: torch.sum(x.double()[None] * 2, 0, out=x),
 }
@@ -30,11 +35,12 @@ def operands(device):
     return torch.arange(4.0, device=device), torch.tensor([2, 0, 3, 1], device=device)
 
 
+@pytest.mark.filterwarnings("ignore:An output with one or more elements was resized")
 @pytest.mark.parametrize("device", ["cpu", "tpu"])
 @pytest.mark.parametrize("name", REFUSED)
 def test_refused(name, device):
     x, at = operands(device)
-    with pytest.raises(RuntimeError, match=r"single memory location|dtype|Found d|result type"):
+    with pytest.raises((RuntimeError, ValueError), match=r"single memory location|must not overlap|dtype|result type"):
         REFUSED[name](x, at)
     assert x.tolist() == [0, 1, 2, 3]
 

@@ -110,10 +110,10 @@ def test_random_ops_follow_the_devices_generators():
 
 
 @pytest.mark.filterwarnings("ignore:ComplexHalf support")
-def test_an_entry_falls_back_for_a_dtype_that_the_core_lacks():
+def test_an_entry_falls_back_where_a_dtype_that_the_core_lacks_meets_a_wider_one():
     x = torch.tensor([1 + 2j]).to(torch.complex32).to("tpu")
     before = count("aten::add.Tensor")
-    assert (x + x).cpu().to(torch.complex64).tolist() == [2 + 4j]
+    assert (x + x.cfloat()).tolist() == [2 + 4j]
     assert count("aten::add.Tensor") == before + 1
 
 

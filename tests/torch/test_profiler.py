@@ -102,9 +102,9 @@ def test_copies_between_devices_and_synchronisations():
 @pytest.mark.filterwarnings("ignore:ComplexHalf support")
 def test_a_fallback_shows_inside_its_op(monkeypatch):
     monkeypatch.setenv("TORCHTPU_FALLBACK", "allow")
-    x = torch.ones(2, dtype=torch.complex32).to("tpu")
+    x, wider = torch.ones(2, dtype=torch.complex32).to("tpu"), torch.ones(2).to("tpu")
     with profile(activities=BOTH) as profiler:
-        x + x
+        x + wider
     assert [event.cpu_parent.name for event in profiler.events() if event.name == "tpu::cpu_fallback"] == ["aten::add"]
 
 

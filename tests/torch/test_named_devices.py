@@ -42,6 +42,24 @@ def test_an_encoder_in_inference_gives_the_cpus_values_at_padded_positions(make,
             assert_close(actual.cpu(), model(x, src_key_padding_mask=is_padding))
 
 
+class OwnAttention(nn.TransformerEncoderLayer):
+    def forward(self, x, src_mask=None, src_key_padding_mask=None, is_causal=False):
+        heads = self.linear1(x).reshape(x.size(0), -1, 2, 4).transpose(1, 2).contiguous()
+        mask = None if src_key_padding_mask is None else src_key_padding_mask[:, None, None]
+        attended = F.scaled_dot_product_attention(heads, heads, heads, mask)
+        return self.norm1(x + attended.transpose(1, 2).contiguous().reshape(x.size(0), -1, 8))
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("kind", [nn.TransformerEncoderLayer, OwnAttention])
+def test_nothing_in_the_padding_reaches_a_token(kind):
+    model = nn.TransformerEncoder(kind(8, 2, 8, batch_first=True), 2).eval()
+    is_padding = torch.arange(5) >= torch.tensor([[5], [3], [1]])
+    x = torch.randn(3, 5, 8).masked_fill(is_padding[..., None], torch.nan)
+    expected = model(x, src_key_padding_mask=is_padding)
+    assert_close(model.to("tpu")(x.to("tpu"), src_key_padding_mask=is_padding.to("tpu")).cpu(), expected)
+
+
 def test_a_chunked_bfloat16_loss_keeps_its_logits_in_float32():
     def loss(device):
         # The logits are 256 and 257, which are one number in bfloat16.

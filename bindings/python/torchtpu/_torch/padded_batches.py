@@ -1,69 +1,55 @@
-"""Stands in for the nested tensor into which `nn.TransformerEncoder` packs a padded batch in inference.
+"""Gives `nn.TransformerEncoder` the CPU's zeros at padded positions in inference.
 
-The device holds no nested tensor. Refusing to pack would leave other values than the CPU's zeros at padded positions.
+They come of packing the batch into a nested tensor, which the device cannot hold. So where the encoder would pack, it is
+stopped, and its layers run on the padded batch with a mask, as they do in training.
 """
 
-from typing import Any
+import functools
+from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_leaves, tree_map_only
 
-_aten = torch.ops.aten
-_ATTENDING = _aten._transformer_encoder_layer_fwd, _aten._native_multi_head_attention
-_MASKS_KEYS = 1
+_library: torch.library.Library | None = None
+
+
+class _WouldPack(NotImplementedError):
+    def __init__(self, is_token: Tensor) -> None:
+        super().__init__("the tpu device holds no strided nested tensors")
+        self.is_token = is_token
 
 
 def install() -> None:
-    # The kernels last as long as this object.
     global _library
     _library = torch.library.Library("aten", "IMPL")
     _library.impl("_nested_tensor_from_mask_left_aligned", _is_left_aligned, "PrivateUse1")
-    _library.impl("_nested_tensor_from_mask", _pack, "PrivateUse1")
+    _library.impl("_nested_tensor_from_mask", _refuse_to_pack, "PrivateUse1")
+    original = torch.nn.TransformerEncoder.forward
 
+    @functools.wraps(original)
+    def forward(self: Any, src: Tensor, *arguments: Any, **options: Any) -> Tensor:
+        try:
+            return original(self, src, *arguments, **options)
+        except _WouldPack as refusal:
+            lengths = refusal.is_token.sum(1, keepdim=True).to(src.device)
+        return _encode(self, src, torch.arange(src.shape[1], device=src.device) >= lengths)
 
-_library: torch.library.Library
+    torch.nn.TransformerEncoder.forward = forward  # type: ignore[method-assign]
 
 
 def _is_left_aligned(batch: Tensor, is_token: Tensor) -> bool:
     return torch._nested_tensor_from_mask_left_aligned(torch.empty(*batch.shape[:2], 0, device="cpu"), is_token.cpu())
 
 
-def _pack(batch: Tensor, is_token: Tensor, mask_check: bool = True) -> Tensor:
-    if mask_check and not _is_left_aligned(batch, is_token):
-        raise RuntimeError("Mask must be left-aligned without gaps")
-    return _PaddedBatch(batch, torch.arange(batch.shape[1], device=batch.device) >= is_token.sum(1, keepdim=True))
+def _refuse_to_pack(batch: Tensor, is_token: Tensor, mask_check: bool = True) -> NoReturn:
+    raise _WouldPack(is_token)
 
 
-class _PaddedBatch(Tensor):
-    """A batch with its padding, which the attention layers mask and `to_padded_tensor` fills."""
-
-    # So a layer that would attend in any other way raises, as it does on the CPU.
-    is_nested = True
-    __torch_function__ = torch._C._disabled_torch_function_impl  # type: ignore[assignment]
-    dense: Tensor
-    is_padding: Tensor
-
-    def __new__(cls, dense: Tensor, is_padding: Tensor) -> "_PaddedBatch":
-        batch = Tensor._make_wrapper_subclass(cls, dense.shape, dtype=dense.dtype, device=dense.device)
-        batch.dense, batch.is_padding = dense, is_padding
-        return batch
-
-    def __repr__(self, **_: Any) -> str:
-        return f"padded {self.dense!r}"
-
-    @classmethod
-    def __torch_dispatch__(cls, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:  # type: ignore[override]
-        is_padding = next(leaf.is_padding for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, cls))
-        args, kwargs = tree_map_only(cls, lambda batch: batch.dense, (args, kwargs or {}))
-        if op.overloadpacket is _aten.to_padded_tensor:
-            return args[0].masked_fill(is_padding.unsqueeze(2), args[1])
-        if op.overloadpacket in _ATTENDING:
-            named = dict(zip((argument.name for argument in op._schema.arguments), args, strict=False))
-            args, kwargs = (), named | kwargs | {"mask": is_padding, "mask_type": _MASKS_KEYS}
-
-        def repack(result: Tensor) -> Tensor:
-            is_batch = result.device == is_padding.device and result.shape[:-1] == is_padding.shape
-            return cls(result, is_padding) if is_batch else result
-
-        return tree_map_only(Tensor, repack, op(*args, **kwargs))
+def _encode(encoder: Any, batch: Tensor, is_padding: Tensor) -> Tensor:
+    # A NaN would pass through the mask.
+    batch = batch.masked_fill(is_padding.unsqueeze(2), 0)
+    additive = batch.new_zeros(is_padding.shape).masked_fill(is_padding, -torch.inf)
+    for layer in encoder.layers:
+        batch = layer(batch, src_mask=None, is_causal=False, src_key_padding_mask=additive)
+    batch = batch.masked_fill(is_padding.unsqueeze(2), 0)
+    return batch if encoder.norm is None else encoder.norm(batch)

@@ -1116,8 +1116,8 @@ void torchtpu_internal_watch_exit(void);
 // depend on what else this rank records or reads. Any other write removes the mark. Any thread.
 struct torchtpu_error *torchtpu_internal_storage_mark_replicated(struct torchtpu_storage *storage);
 
-// While it is set, each call is a program of its own in every mode, and its bits depend on its arguments alone.
-// Launches the pending ops. Loads no plugin. Any thread.
+// While it is set, each call is a program of its own in every mode, and gives the same bits when repeated. Launches the
+// pending ops. Loads no plugin. Any thread.
 struct torchtpu_error *torchtpu_internal_deterministic_set(bool is_deterministic);
 
 // Launches the pending ops. In fused mode those that follow, up to the next call that launches any, become one program,

@@ -33,7 +33,7 @@ pub extern "C" fn torchtpu_eager_mode_set(mode: torchtpu_eager_mode) -> *mut tor
     guard(|| Mode::from_code(mode).map(Mode::set).ok_or_else(|| error!(InvalidArgument, "unknown eager mode {mode}")))
 }
 
-/// While it is set, each call is a program of its own in every mode, and its bits depend on its arguments alone. Launches
+/// While it is set, each call is a program of its own in every mode, and gives the same bits when repeated. Launches
 /// the pending ops. Loads no plugin.
 #[unsafe(no_mangle)]
 pub extern "C" fn torchtpu_internal_deterministic_set(is_deterministic: bool) -> *mut torchtpu_error {

@@ -1,6 +1,6 @@
 //! Immutable values on a device, from the moment that they are recorded.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use super::completion::{Completion, Hazards, Scope};
@@ -22,6 +22,8 @@ pub(super) struct Array {
     pub slot: AtomicUsize,
     /// One more than [`Array::updated_input`], or zero.
     update: AtomicUsize,
+    /// One more than [`Array::last_reader`], or zero.
+    reader: AtomicU64,
 }
 
 impl Array {
@@ -58,6 +60,17 @@ impl Array {
     #[inline]
     pub fn updated_input(&self) -> Option<usize> {
         self.update.load(Relaxed).checked_sub(1)
+    }
+
+    #[inline(always)]
+    pub fn note_reader(&self, stream: u64) {
+        self.reader.store(stream.wrapping_add(1), Relaxed);
+    }
+
+    /// The stream that last recorded a node with it as an input.
+    #[inline(always)]
+    pub fn last_reader(&self) -> Option<u64> {
+        self.reader.load(Relaxed).checked_sub(1)
     }
 
     /// The stream whose tape holds its node, until that is flushed.

@@ -103,7 +103,8 @@ impl<'a> Call<'a> {
     #[inline(always)]
     fn offer_rooms(&mut self, recorder: &mut Recorder<'_>, arguments: usize) {
         let (room_use, (operands, destinations)) = (self.signature.op().room_use(), self.tensors.split_at(arguments));
-        if room_use == RoomUse::None {
+        // Room changes last bits, and whether a tensor has it depends on earlier calls.
+        if room_use == RoomUse::None || is_deterministic() {
             return;
         }
         let rooms: Vec<_> = operands.iter().enumerate().filter_map(|(at, it)| Some((at, it.room()?))).collect();
@@ -115,8 +116,7 @@ impl<'a> Call<'a> {
         if room_use == RoomUse::Counts {
             let place = tape.nodes.last().map_or("", |node| node.action.name);
             let length = self.signature.numbers().first().map_or(0, |end| end.int() as i64);
-            // The guess depends on earlier calls, and room can change last bits.
-            is_of_use = is_of_use && !is_deterministic() && tape.growth.note_range(place, length);
+            is_of_use = is_of_use && tape.growth.note_range(place, length);
         }
         if is_of_use {
             self.signature.push_rooms(&rooms);

@@ -18,6 +18,9 @@ use crate::compile::Compiler;
 use crate::pjrt::{self, Client};
 use crate::{Error, Result};
 
+/// Streams whose numbers differ by this share a counter, and may cut each other's tapes early.
+const DROP_COUNTERS: usize = 1024;
+
 pub struct Device {
     index: usize,
     pub(super) client: &'static Client,
@@ -29,7 +32,8 @@ pub struct Device {
     /// Locked only under `state`.
     history: Mutex<History>,
     default_stream: OnceLock<Arc<Stream>>,
-    dropped: AtomicUsize,
+    /// By stream. A storage can be dropped under `state`, so the tapes cannot hold these.
+    dropped: [AtomicUsize; DROP_COUNTERS],
 }
 
 #[derive(Default)]
@@ -54,7 +58,7 @@ impl Device {
             state: Mutex::default(),
             history: Mutex::default(),
             default_stream: OnceLock::new(),
-            dropped: AtomicUsize::new(0),
+            dropped: [const { AtomicUsize::new(0) }; DROP_COUNTERS],
         }
     }
 
@@ -80,14 +84,14 @@ impl Device {
         self.default_stream.get_or_init(|| Stream::new(self))
     }
 
-    /// The bytes, in all, of the computed values that a storage has let go of while something else still held them.
+    /// The bytes, in all, of the computed values that the stream read and a storage then let go of, while they were held.
     #[inline(always)]
-    pub(super) fn dropped(&self) -> usize {
-        self.dropped.load(Relaxed)
+    pub(super) fn dropped(&self, stream: u64) -> usize {
+        self.dropped[stream as usize % DROP_COUNTERS].load(Relaxed)
     }
 
-    pub(super) fn note_dropped(&self, bytes: usize) {
-        self.dropped.fetch_add(bytes, Relaxed);
+    pub(super) fn note_dropped(&self, stream: u64, bytes: usize) {
+        self.dropped[stream as usize % DROP_COUNTERS].fetch_add(bytes, Relaxed);
     }
 
     /// Waits for every stream, and raises the first failure that no read has.

@@ -22,7 +22,7 @@ pub enum Mode {
 static CURRENT: AtomicU8 = AtomicU8::new(0);
 static IS_DETERMINISTIC: AtomicBool = AtomicBool::new(false);
 
-/// While it is set, a call's bits depend on its arguments alone: each is a program of its own, compiled by its size.
+/// While it is set, a call that is repeated gives the same bits: each is a program of its own, compiled by its size.
 ///
 /// No less will do. The order of a sum depends on what is fused into it, so it matters even whether an operand has been
 /// computed yet.

@@ -107,6 +107,7 @@ impl<'a> Recorder<'a> {
         checks: Option<Arc<[Check]>>,
     ) -> Arrays {
         for input in &inputs {
+            input.note_reader(self.stream);
             if input.pending_on().is_some_and(|stream| stream != self.stream) {
                 self.flush_for(input);
             }

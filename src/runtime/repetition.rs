@@ -68,7 +68,7 @@ pub(super) struct Rhythm {
     searched: usize,
     /// The bytes that were uploaded while nodes waited, since the last cut.
     uploaded: usize,
-    /// The device's count of dropped bytes at the first op since then.
+    /// The count of dropped bytes at the first op since then.
     dropped_before: Option<usize>,
 }
 

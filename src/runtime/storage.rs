@@ -105,8 +105,9 @@ impl Storage {
         if let Some(Content { array, geometry, .. }) = content
             && array.promise.get().is_some()
             && Arc::strong_count(&array) > 1
+            && let Some(stream) = array.last_reader()
         {
-            self.device.note_dropped(geometry.nbytes());
+            self.device.note_dropped(stream, geometry.nbytes());
         }
     }
 

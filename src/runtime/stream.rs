@@ -51,7 +51,8 @@ impl Stream {
         let before = tape.flushed;
         match mode {
             Mode::Fused => {
-                tape.cuts(self.id, self.device.dropped()).iter().for_each(|&length| self.device.flush(tape, length));
+                let cuts = tape.cuts(self.id, self.device.dropped(self.id));
+                cuts.iter().for_each(|&length| self.device.flush(tape, length));
             }
             Mode::Strict | Mode::Debug => self.device.flush(tape, tape.nodes.len()),
         }

@@ -178,7 +178,10 @@ impl Stream {
             Array::promised(Promise::transferred(buffer, Some(copy), promise.hazards.unsettled()))
         };
         observer::uploaded(&copy, || geometry.ty());
-        Ok(Tensor::holding(device, &geometry, Some(copy)))
+        self.record(|recorder| {
+            recorder.tape().note_upload(geometry.nbytes());
+            Ok(Tensor::holding(device, &geometry, Some(copy)))
+        })
     }
 
     /// The elements of a tensor that has some, flushed. Holding the array keeps its buffer from being donated.

@@ -51,6 +51,24 @@ def test_converting_a_model_does_not_hold_two_copies_of_it(peak, let_go):
     assert peak() < 1024 + 640
 
 
+def test_copies_from_another_device_do_not_pile_up(peak):
+    source = torch.ones(4 * MIB, device="tpu:1")
+    assert torch.stack([source.to("tpu:0").max() for _ in range(48)]).tolist() == [1] * 48
+    assert peak() < 320
+
+
+def test_what_another_stream_lets_go_of_cuts_nothing_here():
+    large, x = torch.ones(70 * MIB, device="tpu"), torch.ones(3, device="tpu")
+    with torch.tpu.set_eager_mode("fused"):
+        torch.tpu.synchronize()
+        with counting() as moved:
+            x = x.exp()
+            with torch.tpu.stream(torch.tpu.Stream()):
+                large = large.max()
+            x = x.log()
+    assert moved["executions"] == 0
+
+
 def test_a_large_batch_does_not_cut_its_own_step():
     batch = torch.ones(20 * MIB)
     with torch.tpu.set_eager_mode("fused"):

@@ -88,6 +88,13 @@ def test_decoding_twice(deterministic):
     assert forms(decode() for _ in range(3)) == 1
 
 
+def test_a_tensor_that_has_grown_and_its_copy(deterministic):
+    grown = randn(4, 1, 32)
+    for step in range(7):
+        grown = torch.cat([grown, randn(4, 1, 32) * 1.3**step], 1)
+    assert forms(x.sum(1) for x in (grown, grown.cpu().to("tpu"))) == 1
+
+
 def test_a_backward_pass_leaves_nothing_behind_in_another_thread():
     """What is still held decides a program's outputs, and so its bits."""
     weight, threads, alive = randn(4, 4).requires_grad_(), set(), set()

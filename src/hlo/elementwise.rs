@@ -208,7 +208,9 @@ impl Value {
             let (low, high) = (real.minimum(imag), real.maximum(imag));
             let ratio = low / high;
             let size = high * ((ratio * ratio).sealed() + 1).sqrt();
-            return size.replace(size.is_nan(), low);
+            return size
+                .replace(size.is_nan(), low)
+                .replace(real.eq(f64::INFINITY) | imag.eq(f64::INFINITY), f64::INFINITY);
         }
         emit("stablehlo.abs", &[self], "", self.ty())
     }

@@ -32,6 +32,16 @@ fn running(x: Value, dim: i64, identity: f64, combine: hlo::Combine) -> Value {
 fn log_running_sum(x: Value, dim: i64) -> Value {
     const LONGEST_WINDOW: i64 = 128;
     let (values, at) = along(x, dim);
+    if !x.dtype().is_complex() {
+        // As a peak and a sum in its scale, so that a large logarithm is rounded once.
+        let identities = [f64::NEG_INFINITY, 0.0].map(|identity| constant(x.dtype(), identity));
+        let found = hlo::scan(&[values, values.full_like(1)], &identities, at, |a, b| {
+            let peak = a[0].maximum(b[0]);
+            let scaled = |part: &[Value]| part[1] * (part[0] - peak).replace(part[0].eq(peak), 0).exp();
+            vec![peak, scaled(a) + scaled(b)]
+        });
+        return (found[0] + found[1].log()).reshape(&x.shape());
+    }
     if values.size(at) <= LONGEST_WINDOW {
         return running(x, dim, f64::NEG_INFINITY, log_add_exp);
     }

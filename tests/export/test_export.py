@@ -147,8 +147,8 @@ def test_a_failed_export_names_the_op_and_loses_nothing(tmp_path):
     tp.export(nn.Linear(2, 2), folder, x)
     (folder / "labels.txt").write_text("mine")
     before = contents(folder)
-    with pytest.raises(NotImplementedError, match="calls aten.linalg_eig"):
-        tp.export(module(lambda x: torch.linalg.eig(x.diag())), folder, x)
+    with pytest.raises(NotImplementedError, match="calls aten._addmm_activation"):
+        tp.export(module(lambda x: torch._addmm_activation(x, x.diag(), x.diag())), folder, x)
     # The core finds this one, after it has written the program.
     with pytest.raises(NotImplementedError, match="`weight` is of dtype complex128"):
         tp.export(nn.Linear(2, 2, bias=False, dtype=torch.complex128), folder, x.to(torch.complex128))

@@ -190,3 +190,9 @@ def test_polygamma_between_its_poles(n):
 def test_polynomials_keep_their_digits_near_a_root(polynomial):
     x = torch.linspace(-9, 9, 4000)
     assert_close(polynomial(x.to("tpu"), 9).cpu(), polynomial(x.double(), 9).float())
+
+
+def test_a_complex_number_with_an_infinite_part_is_infinitely_large():
+    parts = torch.tensor([0, 3, -torch.inf, torch.nan])
+    z = torch.complex(*torch.meshgrid(parts, parts, indexing="ij"))
+    torch.testing.assert_close(z.to("tpu").abs().cpu(), z.abs(), equal_nan=True)

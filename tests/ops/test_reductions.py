@@ -161,3 +161,12 @@ def test_changing_a_number_compiles_nothing():
     compiles = torch.tpu.stats()["compiles"]
     assert_agrees(step, noise(8, 3), 4)
     assert torch.tpu.stats()["compiles"] == compiles
+
+
+@pytest.mark.parametrize("length", [3, 300])
+def test_a_search_stops_before_the_nan_that_a_sort_put_last(length):
+    ordered, values = torch.arange(float(length)), torch.tensor([-1, 0.5, 1, torch.nan])
+    ordered[-1] = torch.nan
+    assert (
+        torch.searchsorted(ordered.to("tpu"), values.to("tpu")).tolist() == torch.searchsorted(ordered, values).tolist()
+    )

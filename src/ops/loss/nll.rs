@@ -53,7 +53,11 @@ impl Labels {
     fn loss(&self, x: Value, reduction: Reduction) -> (Value, Value) {
         let picked = Places::elements(self.class_dim, self.classes.unsqueeze(self.class_dim)).read(x);
         let losses = (-picked.squeeze(self.class_dim).widen() * self.weights).replace(self.is_ignored, 0);
-        let total = self.weights.sum(&losses.dims());
+        // A few weights repeat, so their roundings would all go one way. Their leading bits add exactly.
+        let leading =
+            if self.weights.dtype() == F32 { (self.weights.bitcast(I32) & -4096).bitcast(F32) } else { self.weights };
+        let rest = (self.weights - leading).replace(!leading.is_finite(), 0);
+        let total = leading.sum(&losses.dims()).sealed() + rest.sum(&losses.dims());
         let (loss, total) = match reduction {
             Reduction::None if x.rank() > 1 => (losses, total.full_like(0)),
             Reduction::Mean => (losses.sum(&losses.dims()) / total, total),

@@ -3,7 +3,6 @@
 use super::sorted;
 use crate::ops::indexing::Places;
 use crate::ops::prelude::*;
-use crate::ops::reduction::count_true;
 
 /// Up to this many candidates, comparing with all of them beats a binary search's loop of gathers.
 const FEW: i64 = 128;
@@ -43,7 +42,10 @@ pub fn insertion_points(sequence: Value, values: Value, right: bool) -> Value {
     let is_passed = |bound: Value, value: Value| !if right { bound.gt(value) } else { bound.ge(value) };
     if size <= FEW {
         let bounds = if last == 0 { sequence } else { sequence.unsqueeze(last) };
-        return count_true(is_passed(bounds, values.unsqueeze(values.rank())), &[values.rank()]);
+        // The first that is not passed, and not their count: a sort puts NaN last.
+        let is_passed = is_passed(bounds, values.unsqueeze(values.rank()));
+        let positions = iota(I32, &is_passed.shape(), values.rank()).replace(is_passed, size);
+        return positions.fold(&[values.rank()], size, Value::minimum);
     }
     let range = [0, size].map(|end| full(index_dtype(2 * size), &values.shape(), end));
     let halve = |_, range: &[Value]| {

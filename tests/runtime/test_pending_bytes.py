@@ -76,3 +76,17 @@ def test_a_large_batch_does_not_cut_its_own_step():
         with counting() as moved:
             assert (batch.to("tpu")[:8] * 2 + 1).sum().item() == 24
     assert moved["executions"] == 1
+
+
+def test_one_program_does_not_hold_the_temporaries_of_all_its_turns(run_python):
+    done = run_python("""
+        import resource, torch
+
+        weight, peaks = torch.ones(1024, 2, device="tpu"), []
+        for turns in (1, 10):
+            products = [(weight[:, 0] + turn).repeat(16384, 1) @ weight for turn in range(turns)]
+            assert torch.stack(products)[:, 0, 0].tolist() == [1024 * (1 + turn) for turn in range(turns)]
+            peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+        print((peaks[1] - peaks[0]) >> 10)
+    """)
+    assert int(done.stdout) < 4 * 64

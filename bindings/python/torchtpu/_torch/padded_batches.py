@@ -1,7 +1,7 @@
 """Gives `nn.TransformerEncoder` the CPU's zeros at padded positions in inference.
 
-They come of packing the batch into a nested tensor, which the device cannot hold. So where the encoder would pack, it is
-stopped, and its layers run on the padded batch with a mask, as they do in training.
+They come of packing the batch into a nested tensor, which the device cannot hold. So where the encoder would pack, it
+is stopped, and its layers run on the padded batch with a mask, as they do in training.
 """
 
 import functools

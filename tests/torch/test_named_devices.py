@@ -42,6 +42,13 @@ def test_an_encoder_in_inference_gives_the_cpus_values_at_padded_positions(make,
             assert_close(actual.cpu(), model(x, src_key_padding_mask=is_padding))
 
 
+@pytest.mark.filterwarnings("ignore:`torch.jit.script` is deprecated")
+def test_an_encoder_on_the_cpu_can_still_be_scripted_and_compiled():
+    model, x = encoder(), torch.randn(3, 5, 8)
+    for converted in (torch.jit._script.script(model), torch.compile(model, backend="eager", fullgraph=True)):
+        assert_close(converted(x), model(x))
+
+
 class OwnAttention(nn.TransformerEncoderLayer):
     def forward(self, x, src_mask=None, src_key_padding_mask=None, is_causal=False):
         heads = self.linear1(x).reshape(x.size(0), -1, 2, 4).transpose(1, 2).contiguous()

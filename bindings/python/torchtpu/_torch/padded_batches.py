@@ -5,6 +5,7 @@ is stopped, and its layers run on the padded batch with a mask, as they do in tr
 """
 
 import functools
+from types import FunctionType
 from typing import Any, NoReturn
 
 import torch
@@ -24,17 +25,18 @@ def install() -> None:
     _library = torch.library.Library("aten", "IMPL")
     _library.impl("_nested_tensor_from_mask_left_aligned", _is_left_aligned, "PrivateUse1")
     _library.impl("_nested_tensor_from_mask", _refuse_to_pack, "PrivateUse1")
-    original = torch.nn.TransformerEncoder.forward
+    original, would_pack, encode = torch.nn.TransformerEncoder.forward, _WouldPack, _encode
 
-    @functools.wraps(original)
     def forward(self: Any, src: Tensor, *arguments: Any, **options: Any) -> Tensor:
         try:
             return original(self, src, *arguments, **options)
-        except _WouldPack as refusal:
-            lengths = refusal.is_token.sum(1, keepdim=True).to(src.device)
-        return _encode(self, src, torch.arange(src.shape[1], device=src.device) >= lengths)
+        except would_pack as refusal:
+            is_token = refusal.is_token
+        return encode(self, src, is_token)
 
-    torch.nn.TransformerEncoder.forward = forward  # type: ignore[method-assign]
+    # TorchScript compiles the original's source, and looks its names up in the wrapper's globals.
+    wrapper = FunctionType(forward.__code__, original.__globals__, closure=forward.__closure__)
+    torch.nn.TransformerEncoder.forward = functools.update_wrapper(wrapper, original)  # type: ignore[method-assign]
 
 
 def _is_left_aligned(batch: Tensor, is_token: Tensor) -> bool:
@@ -45,7 +47,8 @@ def _refuse_to_pack(batch: Tensor, is_token: Tensor, mask_check: bool = True) ->
     raise _WouldPack(is_token)
 
 
-def _encode(encoder: Any, batch: Tensor, is_padding: Tensor) -> Tensor:
+def _encode(encoder: Any, batch: Tensor, is_token: Tensor) -> Tensor:
+    is_padding = torch.arange(batch.shape[1], device=batch.device) >= is_token.sum(1, keepdim=True).to(batch.device)
     # A NaN would pass through the mask.
     batch = batch.masked_fill(is_padding.unsqueeze(2), 0)
     additive = batch.new_zeros(is_padding.shape).masked_fill(is_padding, -torch.inf)

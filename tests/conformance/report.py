@@ -65,9 +65,8 @@ def rates(kinds, outcomes):
     lesser = {job.dtype for job in outcomes} - set(MAIN_DTYPES)
     return [
         *map(of_dtype, dtypes_of("values")),
-        Rate("Ops, float32", of("op", ["values"], ["float32"]), GOAL, GOAL),
+        *(Rate(f"Ops, {dtype}", of("op", ["values"], [dtype]), GOAL, GOAL) for dtype in MAIN_DTYPES),
         Rate("Ops, float32, with gradients", of("op", ["grad"], ["float32"]), GOAL, GOAL),
-        *(Rate(f"Ops, {dtype}", of("op", ["values"], [dtype]), None, GOAL) for dtype in MAIN_DTYPES[1:]),
         Rate("Ops, every other dtype †", of("op", ["values"], lesser)),
         *(Rate(f"Ops, {dtype}, with gradients †", of("op", ["grad"], [dtype])) for dtype in dtypes_of("grad")[1:]),
         Rate("Ops, non-contiguous inputs †", of("op", ["strided"])),
@@ -195,7 +194,7 @@ Nothing here has run on a TPU, and no figure says what the TPU's compiler accept
 An entry of PyTorch's databases counts once for each dtype that the CPU takes, and passes only if all of its samples do.
 Rows marked † run two or three samples of some or all entries. A `foreach` sample has lists of
 {FOREACH_TENSORS} tensors, where PyTorch's have 20 and 23. "On the device" means with no fallback, as under
-`TORCHTPU_FALLBACK=error`. The goal for a dtype is on its row for all the lists together.
+`TORCHTPU_FALLBACK=error`.
 
 {_rates_table(all_rates)}
 

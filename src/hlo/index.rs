@@ -32,6 +32,13 @@ impl Value {
         }
     }
 
+    /// [`Value::dynamic_update`] for a block that may have been computed from this value. XLA's CPU compiler would compute
+    /// it while it overwrites the value in place, and past a reshape it does not see that elements have changed by then.
+    pub fn overwrite(self, starts: &[Value], block: Value) -> Value {
+        let is_partial = (1..self.numel()).contains(&block.numel());
+        self.dynamic_update(starts, if is_partial { super::barrier(&[block])[0] } else { block })
+    }
+
     fn require_block(self, starts: &[Value], sizes: &[i64]) {
         let fits = sizes.len() == self.rank() && sizes.iter().zip(self.shape()).all(|(&part, whole)| part <= whole);
         require!(fits && starts.len() == sizes.len(), "a block of {} does not fit in {}", Tuple(sizes), self.show());

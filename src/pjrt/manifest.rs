@@ -63,8 +63,6 @@ pub struct Abilities {
     pub host_memory: bool,
     /// Collectives reach the devices of other processes.
     pub spans_processes: bool,
-    /// The compiler orders a program's ops as if it had no optimization barriers.
-    pub drops_barriers: bool,
 }
 
 /// All that the core takes from a manifest's text, in a form that can be compared.

@@ -3,39 +3,23 @@
 //! A barrier is a node that computes nothing. Barriers divide a program into stretches. Through each pass the values
 //! that the next stretch takes from outside, so that its ops are new to the compiler, together with those that the last
 //! stretch leaves behind, so that it has to be finished first. In a backward pass those are the gradients.
-//!
-//! Where the compiler drops barriers before it orders a program's ops, only the end of a program has that effect.
 
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use foldhash::{HashMap, HashSet};
 
+use super::Stream;
 use super::graph::Step;
 use super::recorder::Recorder;
 use super::tape::Action;
-use super::{Stream, dry_run};
 use crate::Result;
 use crate::hlo::{self, Function};
-
-/// A value from which it is worth a program's end to have it freed in time.
-const LEAST_LARGE_BYTES: usize = 1 << 20;
 
 impl Stream {
     /// Records a barrier. It changes no result.
     pub fn barrier(&self) -> Result<()> {
         self.record(|recorder| {
-            let (device, tape) = (recorder.device, recorder.tape());
-            let mut results = tape.nodes.iter().rev().flat_map(|node| &node.action.function.results);
-            // The programs of a dry run are for another compiler.
-            if device.client.abilities().drops_barriers
-                && !dry_run::is_on()
-                && !tape.is_unit()
-                && results.any(|result| result.nbytes() >= LEAST_LARGE_BYTES)
-            {
-                device.flush(tape, tape.nodes.len());
-                tape.has_started_work = true;
-            }
             recorder.barrier("barrier");
             Ok(())
         })

@@ -113,7 +113,7 @@ impl Access {
         let elements = match &self.block {
             Some(block) => {
                 let physical = distinct.permute(&self.view.physical_order());
-                elements.dynamic_update(&self.block_starts(starts), physical.reshape(block))
+                elements.overwrite(&self.block_starts(starts), physical.reshape(block))
             }
             None => elements.scatter(&[0], &[self.positions(starts[0])], distinct, |_, new| new),
         };

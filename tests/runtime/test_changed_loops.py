@@ -8,7 +8,7 @@ import torch
 from counters import counting
 
 # A longer hunt: TORCHTPU_TEST_LOOPS=100.
-SEEDS = range(int(os.environ.get("TORCHTPU_TEST_LOOPS", "3")))
+SEEDS = range(int(os.environ.get("TORCHTPU_TEST_LOOPS", "6")))
 # Large enough to be donated. Whole numbers below the modulus, so that every tier gives the same bits.
 TENSORS, SIDE, MODULUS = 5, 16, 97
 STATEMENTS, TURNS_TO_FUSE = 24, 7

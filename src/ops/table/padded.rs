@@ -115,7 +115,7 @@ impl Padded {
     /// With `tail`, for which there is room, after the elements.
     pub fn append(self, tail: Value) -> Self {
         let start = |dim| if dim == self.dim { self.end() } else { constant(DType::I32, 0) };
-        let value = self.value.dynamic_update(&tail.dims().into_iter().map(start).collect::<Vec<_>>(), tail);
+        let value = self.value.overwrite(&tail.dims().into_iter().map(start).collect::<Vec<_>>(), tail);
         Self { value, length: self.length + tail.size(self.dim), ..self }
     }
 

@@ -1,4 +1,4 @@
-"""A write in place does not show in the values that it writes, even if one program computes them from the same tensor."""
+"""A write in place does not show in what it writes, even if one program computes that from the same tensor."""
 
 import pytest
 import torch

@@ -73,6 +73,7 @@ LAUNCHES = {
             *training("fsdp tensor_parallel pipeline resume"),
             *training("ddp_compiled fsdp_compiled tensor_parallel_compiled"),
             *training("attention_dropout attention_compiled context_parallel"),
+            *["libraries.trainer_ddp", "libraries.trainer_fsdp"],
         ],
         after="four",
     ),

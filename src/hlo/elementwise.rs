@@ -143,8 +143,6 @@ impl Value {
     unary! {
         exp "stablehlo.exponential" inexact,
         expm1 "stablehlo.exponential_minus_one" inexact,
-        log "stablehlo.log" inexact,
-        log1p "stablehlo.log_plus_one" inexact,
         sqrt "stablehlo.sqrt" inexact,
         rsqrt "stablehlo.rsqrt" inexact,
         cbrt "stablehlo.cbrt" float,
@@ -165,7 +163,6 @@ impl Value {
         cosh "chlo.cosh" inexact,
         asinh "chlo.asinh" inexact,
         acosh "chlo.acosh" inexact,
-        atanh "chlo.atanh" inexact,
         erf "chlo.erf" float,
         erfc "chlo.erfc" float,
         erfinv "chlo.erf_inv" float,

@@ -8,7 +8,7 @@ use super::*;
 pub fn register(t: &mut Table) {
     real_function(t, "erf", "self", Value::erf);
     real_function(t, "erfc", "self", Value::erfc);
-    real_function(t, "erfinv", "self", Value::erfinv);
+    real_function(t, "erfinv", "self", inverse);
     real_function(t, "special_erfcx", "self", |x| {
         let tail = scaled_tail(x.abs());
         x.lt(0).select(2.0 * (x * x).exp() - tail, tail)
@@ -17,6 +17,16 @@ pub fn register(t: &mut Table) {
         x.lt(-1).select(lower_tail(x).0, (-0.5 * (x * FRAC_1_SQRT_2).erfc()).log1p())
     });
     real_function(t, "special_ndtri", "self", quantile);
+}
+
+/// XLA's own goes through its `log1p(-x²)`, which loses digits of a float64 (`hlo/logarithm.rs`). A step of Newton's
+/// brings them back.
+fn inverse(x: Value) -> Value {
+    let y = x.erfinv();
+    if x.dtype() != F64 {
+        return y;
+    }
+    y.replace(x.abs().gt(0.5) & x.abs().lt(FRAC_1_SQRT_2), y - (y.erf() - x) * (y * y).exp() / FRAC_2_SQRT_PI)
 }
 
 /// `exp(x²) erfc(x)` for `x` ≥ 0. It falls as `1 / x`, and what remains is smooth all the way to infinity.
@@ -44,5 +54,5 @@ fn quantile(p: Value) -> Value {
         vec![x[0] - (log + 0.5 * depth) * run]
     };
     let far = hlo::repeat(4, &[-(depth - (depth * TAU).log()).sqrt()], newton)[0].replace(tail.eq(0), -INFINITY);
-    tail.lt(0.05).select(far.replace(p.gt(0.5), -far), (2.0 * p - 1).erfinv() * SQRT_2)
+    tail.lt(0.05).select(far.replace(p.gt(0.5), -far), inverse(2.0 * p - 1) * SQRT_2)
 }

@@ -1,7 +1,7 @@
 //! Branches and loops, whose bodies may use values from outside, and barriers.
 
 use super::builder::{append, region};
-use super::{Type, Value, constant, cost};
+use super::{IntoValue, Type, Value, constant, cost};
 use crate::DType;
 
 /// The same values. The compiler moves no work across it, and merges none before it with any after.
@@ -37,9 +37,18 @@ pub fn while_loop(
 
 /// Replaces `state` by `step(index, state)` for each int32 index below `count`.
 pub fn repeat(count: i64, state: &[Value], step: impl FnOnce(Value, &[Value]) -> Vec<Value>) -> Vec<Value> {
+    repeat_until((count, count.max(0) as f64), state, step)
+}
+
+/// [`repeat`] for a `count` that may be a 0-dim int32, which is `mean` on average.
+pub fn repeat_until(
+    (count, mean): (impl IntoValue, f64),
+    state: &[Value],
+    step: impl FnOnce(Value, &[Value]) -> Vec<Value>,
+) -> Vec<Value> {
     let state = [&[constant(DType::I32, 0)], state].concat();
     let counted = |state: &[Value]| [vec![state[0] + 1], step(state[0], &state[1..])].concat();
     let mut end = while_loop(&state, |state| state[0].lt(count), counted);
-    cost::note_turns(end[0], count.max(0) as f64);
+    cost::note_turns(end[0], mean);
     end.split_off(1)
 }

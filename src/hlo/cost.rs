@@ -4,20 +4,12 @@
 //! results, and its counts. `torchtpu/_cli/plan/outline.py` is the reader. Only a dry run wants them.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde_json::{Value as Json, json};
 
 use super::builder::{Block, Instruction, append};
-use super::{Type, Value};
+use super::{Type, Value, target};
 use crate::DType;
-
-static IS_WANTED: AtomicBool = AtomicBool::new(false);
-
-/// Whether the functions that are traced from now on keep an outline.
-pub fn keep_outlines(is_wanted: bool) {
-    IS_WANTED.store(is_wanted, Relaxed);
-}
 
 const NOTE: &str = "note.";
 
@@ -33,7 +25,7 @@ pub(super) fn note_bytes_sent(result: Value, bytes: u64) {
 
 /// A note is an instruction with no result. So it is pruned, and changes neither the text nor the fingerprint.
 fn note(name: &'static str, about: Value, number: f64) {
-    if IS_WANTED.load(Relaxed) {
+    if target::is_dry_run() {
         append(name, &[about], number.to_string(), vec![], vec![]);
     }
 }
@@ -45,7 +37,7 @@ pub(super) struct Notes(HashMap<usize, (&'static str, f64)>);
 impl Notes {
     /// Those of a body that has not been pruned, if outlines are wanted.
     pub fn of(body: &Block) -> Option<Self> {
-        IS_WANTED.load(Relaxed).then(|| Self::default().with(body))
+        target::is_dry_run().then(|| Self::default().with(body))
     }
 
     fn with(mut self, block: &Block) -> Self {

@@ -2,7 +2,7 @@
 
 use std::ops;
 
-use super::{Shape, Tuple, Type, Value, constant, emit, float64, rules};
+use super::{Shape, Tuple, Type, Value, constant, emit, float64, target};
 use crate::{DType, Scalar, reject, require};
 
 /// The other side of an operator: a value, or a number that takes the first side's dtype.
@@ -317,10 +317,10 @@ impl Value {
         if from == dtype {
             return self;
         }
-        if rules::are_enforced() && from == DType::F64 {
+        if target::has_tpu_rules() && from == DType::F64 {
             return float64::to_bits(self).bitcast(dtype);
         }
-        if rules::are_enforced() && dtype == DType::F64 {
+        if target::has_tpu_rules() && dtype == DType::F64 {
             return float64::from_bits(self.bitcast(DType::U64));
         }
         if from.size() > dtype.size() {

@@ -4,21 +4,9 @@
 //! the plugin's manifest has `tpu_rules` they keep one more (`float64.rs`), and a call that still breaks one is refused.
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::{Shown, Type, listing, print};
 use crate::DType::{self, *};
-
-static ARE_ENFORCED: AtomicBool = AtomicBool::new(false);
-
-/// Says whether the functions that are traced from now on are for a compiler that refuses what a TPU's does.
-pub fn enforce(are_enforced: bool) {
-    ARE_ENFORCED.store(are_enforced, Relaxed);
-}
-
-pub fn are_enforced() -> bool {
-    ARE_ENFORCED.load(Relaxed)
-}
 
 /// One op, as the rules see it.
 pub(super) struct Op<'a> {

@@ -22,7 +22,7 @@ impl Type {
     }
 
     /// The inverse of its printing.
-    pub(super) fn parse(text: &str) -> Result<Self> {
+    pub fn parse(text: &str) -> Result<Self> {
         let sizes = text.strip_prefix("tensor<").unwrap_or_default().split('x');
         let shape: Shape = sizes.map_while(|size| size.parse::<u64>().ok()?.try_into().ok()).collect();
         check_sizes(&shape)?;

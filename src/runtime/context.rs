@@ -7,9 +7,9 @@ use std::time::Instant;
 use parking_lot::Mutex;
 
 use super::queue::Queue;
-use super::{Device, Mode, dry_run};
+use super::{Device, Mode};
 use crate::compile::Compiler;
-use crate::hlo::rules;
+use crate::hlo::target;
 use crate::pjrt::{Client, exit, wait};
 use crate::{Result, ensure, error, settings};
 
@@ -53,7 +53,7 @@ impl Context {
         settings::timeout()?;
         Mode::current()?;
         let client: &'static Client = Box::leak(Box::new(Client::open(choice)?));
-        rules::enforce(client.abilities().tpu_rules || dry_run::is_on());
+        target::set_plugin_has_tpu_rules(client.abilities().tpu_rules);
         let compiler: &'static Compiler = Box::leak(Box::new(Compiler::new(client)?));
         // A rank that sees only its own chip may call it `tpu:0` or `tpu:{LOCAL_RANK}`, so indices go round the chips.
         let local_ranks = settings::var("LOCAL_WORLD_SIZE").and_then(|text| text.parse().ok()).unwrap_or(0);

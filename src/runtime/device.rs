@@ -15,6 +15,7 @@ use super::tape::{Tape, Tapes};
 use super::tiers::History;
 use super::{Context, Stream, dry_run, observer, stats};
 use crate::compile::Compiler;
+use crate::hlo::target;
 use crate::pjrt::{self, Client};
 use crate::{Error, Result};
 
@@ -135,7 +136,7 @@ impl Device {
         let mut graph = Graph::new(tape.nodes.drain(..length));
         tape.note_flush();
         observer::flushed(&graph);
-        if dry_run::is_on() {
+        if target::is_dry_run() {
             tape.uploaded = 0;
             return dry_run::rehearse(graph);
         }

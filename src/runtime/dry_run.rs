@@ -5,23 +5,20 @@
 use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use foldhash::HashMap;
 use parking_lot::Mutex;
 use serde_json::{Map, Value as Json, json};
 
 use super::array::{Array, Promise};
 use super::graph::{Graph, Step};
-use super::link::{self, Linked};
-use super::{Context, observer, tiers};
+use super::link::Linked;
+use super::{observer, tiers};
 use crate::DType;
-use crate::hlo::{self, Function};
+use crate::hlo::target;
 
 /// Uploaded integers are kept up to this size, since programs read back sizes and indices of their own.
 const LARGEST_KEPT: usize = 64 << 10;
 
-static IS_ON: AtomicBool = AtomicBool::new(false);
 static DESCRIBED: Mutex<Option<Described>> = Mutex::new(None);
 
 /// What the observer has had.
@@ -36,15 +33,7 @@ struct Described {
 /// A value made in a dry run fails any real launch that takes it.
 pub fn set_dry_run(is_on: bool) {
     *DESCRIBED.lock() = None;
-    hlo::cost::keep_outlines(is_on);
-    // A dry run is for a TPU, whatever its plugin.
-    hlo::rules::enforce(is_on || Context::loaded().is_some_and(|context| context.client().abilities().tpu_rules));
-    IS_ON.store(is_on, Relaxed);
-}
-
-#[inline(always)]
-pub(super) fn is_on() -> bool {
-    IS_ON.load(Relaxed)
+    target::set_dry_run(is_on);
 }
 
 /// Stands for a buffer.
@@ -123,33 +112,11 @@ fn describe(graph: &mut Graph, steps: Range<usize>) -> Json {
     let mut described = DESCRIBED.lock();
     let Described { programs, functions } = described.get_or_insert_default();
     if programs.insert(linked.identity()) {
-        let (main, donors) = wired(graph, steps);
+        let (main, donors) = linked.outlined(graph);
         let mut callees = Map::new();
         main.outline_callees(functions, &mut callees);
         (event["text"], event["donors"]) = (linked.text(graph).into(), donors.into());
         (event["outline"], event["functions"]) = (main.outline.into(), callees.into());
     }
     event
-}
-
-/// The steps that were linked last as one function, with no cost for their scalars. For each result that is a tensor,
-/// also the parameter whose buffer it may take.
-fn wired(graph: &Graph, steps: Range<usize>) -> (Function, Vec<Option<usize>>) {
-    let (end, steps) = (steps.end, &graph.steps[steps]);
-    let outputs = || steps.iter().flat_map(|step| step.outputs.clone());
-    let results: Vec<usize> = outputs().filter(|&slot| graph.slots[slot].outlives(end)).collect();
-    let main = hlo::build(|| {
-        let (mut known, mut values) = (outputs().collect::<HashSet<_>>(), HashMap::default());
-        for (&slot, ty) in steps.iter().flat_map(|step| step.inputs.iter().zip(&step.action.function.parameters)) {
-            if known.insert(slot) {
-                values.insert(slot, hlo::parameter(ty.clone()));
-            }
-        }
-        let reports = link::wire(steps, &mut values, &results, |_, dtype| hlo::constant(dtype, 0));
-        results.iter().map(|result| values[result]).chain(reports).collect()
-    });
-    let main = main.expect("nodes were typed when they were recorded");
-    let donor = |&slot: &usize| main.kept.binary_search(&(graph.slots[slot].heir_of? as usize)).ok();
-    let donors = results.iter().map(donor).collect();
-    (main, donors)
 }

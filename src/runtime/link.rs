@@ -18,7 +18,7 @@ use super::scalars::Scalars;
 use super::subject::Subject;
 use crate::DType;
 use crate::compile::{Compilation, Compiler, Effort, Source};
-use crate::hlo::{self, Traits, Value};
+use crate::hlo::{self, Function, Traits, Value};
 
 /// Donating less saves nothing, and each choice of donations is another program.
 const SMALLEST_DONATION: usize = 1024;
@@ -163,23 +163,41 @@ impl Linked {
 
     /// Takes the inputs, then the scalars' buffers. Returns the results, then the checks' reports if there are any.
     pub fn text(&self, graph: &Graph) -> String {
+        let main = self.main(graph, || {
+            let [words, doubles] = self.scalars.parameters();
+            Scalars::unpacker(words, doubles)
+        });
+        let module = main.module(&self.donations);
+        match &graph.steps[self.steps.start].action.exchange {
+            Some(exchange) => exchange.prelude() + &module,
+            None => module,
+        }
+    }
+
+    /// The program with no cost for its scalars, and for each result the parameter of that whose buffer it takes.
+    pub fn outlined(&self, graph: &Graph) -> (Function, Vec<Option<usize>>) {
+        let main = self.main(graph, || |dtype| hlo::constant(dtype, 0));
+        let mut donors = vec![None; self.results.len()];
+        for (parameter, result) in &self.donations {
+            donors[*result] = main.kept.binary_search(parameter).ok();
+        }
+        (main, donors)
+    }
+
+    /// `scalars` is called after the inputs are declared, and makes what gives each scalar in turn.
+    fn main<S: FnMut(DType) -> Value>(&self, graph: &Graph, scalars: impl FnOnce() -> S) -> Function {
         let steps = &graph.steps[self.steps.clone()];
         let main = hlo::build(|| {
             let inputs = steps.iter().flat_map(|step| step.inputs.iter().zip(&step.action.function.parameters));
             let types: HashMap<_, _> = inputs.collect();
             let mut values: HashMap<usize, Value> =
                 self.parameters.iter().map(|slot| (*slot, hlo::parameter(types[slot].clone()))).collect();
-            let [words, doubles] = self.scalars.parameters();
-            let mut unpack = Scalars::unpacker(words, doubles);
-            let reports = wire(steps, &mut values, &self.results, |_, dtype| unpack(dtype));
+            let mut next_scalar = scalars();
+            let reports = wire(steps, &mut values, &self.results, |_, dtype| next_scalar(dtype));
             let reports = (!reports.is_empty()).then(|| hlo::stack(&reports, 0));
             self.results.iter().map(|result| values[result]).chain(reports).collect()
         });
-        let module = main.expect("nodes were typed when they were recorded").module(&self.donations);
-        match &steps[0].action.exchange {
-            Some(exchange) => exchange.prelude() + &module,
-            None => module,
-        }
+        main.expect("nodes were typed when they were recorded")
     }
 }
 

@@ -7,7 +7,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use smallvec::SmallVec;
 
-use crate::hlo::rules::{self, Harm};
+use crate::hlo::rules::Harm;
 use crate::hlo::{self, Function, Type, Value};
 use crate::ops::{Kernel, Signature};
 use crate::tensor::{Access, Geometry};
@@ -40,7 +40,7 @@ impl Kernels {
         let kernel = Kernel::lower(signature)?;
         // The plugin's compiler would refuse it later, when the op can no longer fall back.
         let refused = kernel.function.traits.broken.iter().find(|rule| rule.harm == Harm::Refused);
-        if let Some(rule) = refused.filter(|_| rules::are_enforced()) {
+        if let Some(rule) = refused.filter(|_| hlo::target::has_tpu_rules()) {
             return Err(error!(Unsupported, "a TPU does not support {}", rule.breach));
         }
         assert!(serves(&kernel, signature, numbers), "a kernel serves the call that it was lowered for");

@@ -13,7 +13,7 @@ use super::recorder::Recorder;
 use super::recovery::Recipe;
 use super::scalars::Scalars;
 use super::subject::Subject;
-use super::{Generator, Mode, Stream, Tensor, dry_run, stats};
+use super::{Generator, Mode, Stream, Tensor, stats};
 use crate::compile::Compilation;
 use crate::hlo::{self, Traits, Type};
 use crate::ops::Check;
@@ -114,7 +114,7 @@ impl Routine {
         if recorder.tape().capture.is_some() {
             return Err(error!(Unsupported, "it cannot be part of a captured program"));
         }
-        if dry_run::is_on() {
+        if hlo::target::is_dry_run() {
             return Err(error!(Unsupported, "it cannot be part of a dry run"));
         }
         let mut arrays =

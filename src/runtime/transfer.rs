@@ -8,7 +8,7 @@ use super::completion::{Completion, Hazards};
 use super::storage::Content;
 use super::subject::Subject;
 use super::{Call, Stream, Tensor, dry_run, memory, observer, stats};
-use crate::hlo::Tuple;
+use crate::hlo::{Tuple, target};
 use crate::ops::{self, Op, Settings};
 use crate::pjrt::Buffer;
 use crate::profile::{self, Kind, Open};
@@ -36,7 +36,7 @@ impl Stream {
             return Ok(Tensor::holding(device, &Arc::new(geometry), None));
         }
         let span = self.span(Kind::Upload, data.len());
-        let array = if dry_run::is_on() {
+        let array = if target::is_dry_run() {
             dry_run::transferred(dtype, data)
         } else {
             let buffer = self.allocating(data.len(), || device.client.upload(device.chip(), dtype, sizes, data))?;
@@ -168,7 +168,7 @@ impl Stream {
         }
         let array = source.default_stream().elements(tensor)?;
         let promise = array.flushed();
-        let copy = if dry_run::is_on() {
+        let copy = if target::is_dry_run() {
             dry_run::transferred(geometry.dtype, &[])
         } else {
             let buffer = promise.computed()?;

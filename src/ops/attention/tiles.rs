@@ -84,18 +84,6 @@ impl Block {
     }
 }
 
-/// Replaces `state` by `step(index, state)` for each index below `count`, a 0-dim int32 that is `mean` on average.
-fn repeat_until(
-    (count, mean): (Value, f64),
-    state: &[Value],
-    step: impl FnOnce(Value, &[Value]) -> Vec<Value>,
-) -> Vec<Value> {
-    let counted = |state: &[Value]| [vec![state[0] + 1], step(state[0], &state[1..])].concat();
-    let mut end = hlo::while_loop(&[&[constant(I32, 0)], state].concat(), |state| state[0].lt(count), counted);
-    hlo::cost::note_turns(end[0], mean);
-    end.split_off(1)
-}
-
 /// An attention whose operands have been checked.
 pub struct Tiles<'a> {
     whole: &'a Attention,
@@ -144,7 +132,7 @@ impl<'a> Tiles<'a> {
             let rows = self.queries.run(index);
             let [sum, total] = zeros.map(|zeros| Block::rows(rows).of(zeros).widen().full_like(0));
             let start = [sum, total, total.full_like(f64::NEG_INFINITY)];
-            let end = repeat_until(self.seen_by(rows), &start, |index, state| {
+            let end = hlo::repeat_until(self.seen_by(rows), &start, |index, state| {
                 let (columns, [sum, total, peak]) = (self.keys.run(index), [state[0], state[1], state[2]]);
                 let tile = self.tile(rows, columns);
                 let scores = tile.scores();
@@ -172,7 +160,7 @@ impl<'a> Tiles<'a> {
             let share = 1.0 / self.lost_total(rows, logsumexp);
             let share = rows.is_new.map_or(share, |is_new| is_new.unsqueeze(1).select(share, 0));
             let start = [&[Block::rows(rows).of(sums[0])], &sums[1..]].concat();
-            let mut end = repeat_until(self.seen_by(rows), &start, |index, sums| {
+            let mut end = hlo::repeat_until(self.seen_by(rows), &start, |index, sums| {
                 let columns = self.keys.run(index);
                 let tile = self.tile(rows, columns);
                 let weights = tile.scores().below(logsumexp).exp() * share;
@@ -193,7 +181,7 @@ impl<'a> Tiles<'a> {
         }
         let is_lost = logsumexp.abs().gt(GREATEST_EXACT_LOGARITHM).any(&logsumexp.dims());
         let rarely = (is_lost.select(self.seen_by(rows).0, 0), 0.0);
-        let total = repeat_until(rarely, &[logsumexp.full_like(0)], |index, total| {
+        let total = hlo::repeat_until(rarely, &[logsumexp.full_like(0)], |index, total| {
             let powers = self.tile(rows, self.keys.run(index)).scores().below(logsumexp).exp();
             vec![total[0] + powers.sum(&[powers.rank() - 1]).keep(&[powers.rank() - 1])]
         })[0];

@@ -1,9 +1,9 @@
 //! The arrays in a program's text. PJRT does not tell the shapes of an executable's arguments.
 
+use torchtpu_core::hlo::Type;
+
 use super::chips::Chip;
 use super::layout::Layout;
-
-const TENSOR: &str = "tensor<";
 
 /// The bytes that a program's arguments and results take on a chip.
 pub struct Signature {
@@ -22,7 +22,9 @@ impl Signature {
             None => "",
         };
         let bytes = |text: &str| {
-            arrays(text).map(|(sizes, element)| Layout::new(chip, sizes, element).bytes).fold(0, usize::saturating_add)
+            let layout =
+                |ty: Type| Layout::new(chip, ty.shape.iter().map(|&size| size as usize).collect(), ty.dtype.size());
+            arrays(text).map(|ty| layout(ty).bytes).fold(0, usize::saturating_add)
         };
         let aliased = parameters.split('%').filter(|parameter| parameter.contains("tf.aliasing_output"));
         let aliased = aliased.map(bytes).fold(0, usize::saturating_add);
@@ -32,7 +34,7 @@ impl Signature {
 
 /// The elements of the largest array anywhere in a program.
 pub fn largest_array(text: &str) -> usize {
-    arrays(text).map(|(sizes, _)| sizes.into_iter().fold(1, usize::saturating_mul)).max().unwrap_or(0)
+    arrays(text).map(|ty| ty.numel() as usize).max().unwrap_or(0)
 }
 
 /// What comes before the parenthesis that closes an open one, and what comes after.
@@ -45,22 +47,10 @@ fn enclosed(text: &str) -> Option<(&str, &str)> {
     Some((&text[..end], &text[end + 1..]))
 }
 
-/// The sizes of each tensor type, and the bytes of its element.
-fn arrays(text: &str) -> impl Iterator<Item = (Vec<usize>, usize)> {
-    text.split(TENSOR).skip(1).map(|mut rest| {
-        let mut sizes = Vec::new();
-        loop {
-            let (digits, after) = leading_number(rest);
-            let (Some(size), Some(after)) = (digits, after.strip_prefix('x')) else { break };
-            sizes.push(size);
-            rest = after;
-        }
-        let bits = leading_number(rest.trim_start_matches(|it: char| !it.is_ascii_digit())).0.unwrap_or(0);
-        (sizes, bits.div_ceil(8) << u8::from(rest.starts_with("complex")))
+fn arrays(text: &str) -> impl Iterator<Item = Type> {
+    text.match_indices("tensor<").filter_map(|(start, _)| {
+        let rest = &text[start..];
+        let inner_end = rest.find('>')?;
+        Type::parse(rest.get(..=inner_end + usize::from(rest[..inner_end].contains("complex")))?).ok()
     })
-}
-
-fn leading_number(text: &str) -> (Option<usize>, &str) {
-    let (digits, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
-    (digits.parse().ok(), rest)
 }

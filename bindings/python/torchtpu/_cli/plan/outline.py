@@ -51,7 +51,7 @@ class Node:
 
 class Program:
     def __init__(self, main: Outline, donors: list[int | None], functions: Mapping[str, Outline]) -> None:
-        """`donors` has, for each of the first results, the parameter whose buffer it may take."""
+        """`donors` has, for each of the first results, the parameter whose buffer it takes."""
         self.nodes: list[Node] = []
         self.uncounted: set[str] = set()
         """The instructions whose arithmetic is unknown."""
@@ -61,9 +61,9 @@ class Program:
         self.arguments = [self._add("argument", [], sizes([it])) for it in main["parameters"]]
         self.donated: set[Node] = set()
         results: dict[Node, None] = {}
-        # As in the core, the last version of an argument is the one to take its buffer.
+        # The last copy of a result is the one that may stay in its argument's buffer.
         for result, donor in reversed(list(zip(self._block(main, self.arguments, {}), donors, strict=False))):
-            argument = None if donor is None or self.arguments[donor] in self.donated else self.arguments[donor]
+            argument = None if donor is None else self.arguments[donor]
             if result in results or (result.role == "argument" and result is not argument):
                 result = self._add("move", [result], result.sizes)
             if argument:

@@ -1,27 +1,27 @@
-//! Logarithms that keep every digit of a float64.
+//! Logarithms that keep every digit.
 //!
-//! XLA's CPU plugin takes `log1p(t)` from a rational function as far down as `t = 1 - √2`, where it is off by 120
-//! roundings, and builds `atanh` and the complex logarithms on that. Over that stretch `1 + t` loses nothing that
-//! matters, so the plain logarithm stands in.
+//! XLA's CPU plugin takes `log1p(t)` from a rational function as far down as `t = 1 - √2`, where a float64 is off by 120
+//! roundings. It builds `atanh` on that, and the complex logarithms, with the squared modulus for `1 + t`. That square
+//! can also underflow. Where `1 + t` is well below 1 the plain logarithm is exact enough, so it stands in.
 
 use super::{Value, emit};
-use crate::DType::{C128, F64};
+use crate::DType::F64;
 use crate::require;
 
-/// The ends of that stretch, as `1 + t`.
-const POOR: [f64; 2] = [0.5, 0.75];
+/// XLA's `log1p(t)` is sound where `1 + t` is at least this.
+const SOUND: f64 = 0.72;
 
 impl Value {
     pub fn log(self) -> Value {
         let log = from_xla("log", "stablehlo.log", self);
-        if self.dtype() == C128 { with_sound_size(log, self.real(), self.imag()) } else { log }
+        if self.dtype().is_complex() { mended(log, self.abs()) } else { log }
     }
 
     pub fn log1p(self) -> Value {
         let log = from_xla("log1p", "stablehlo.log_plus_one", self);
         match self.dtype() {
-            F64 => log.replace(is_poor(self + 1), (self + 1).log()),
-            C128 => with_sound_size(log, self.real() + 1, self.imag()),
+            F64 => log.replace((self + 1).lt(SOUND), (self + 1).log()),
+            dtype if dtype.is_complex() => mended(log, (self + 1).abs()),
             _ => log,
         }
     }
@@ -36,12 +36,7 @@ fn from_xla(function: &str, instruction: &'static str, x: Value) -> Value {
     emit(instruction, &[x], "", x.ty())
 }
 
-fn is_poor(argument: Value) -> Value {
-    argument.gt(POOR[0]) & argument.lt(POOR[1])
-}
-
-/// `log` is XLA's logarithm of the number with these parts.
-fn with_sound_size(log: Value, real: Value, imag: Value) -> Value {
-    let square = real * real + imag * imag;
-    log.real().replace(is_poor(square), square.log() * 0.5).with_imag(log.imag())
+/// `log` is XLA's logarithm of a complex number with this modulus.
+fn mended(log: Value, modulus: Value) -> Value {
+    log.real().replace(modulus.lt(SOUND.sqrt()), modulus.log()).with_imag(log.imag())
 }

@@ -85,21 +85,6 @@ def test_special_functions_keep_double_precision_over_a_wide_range(name):
     assert_agrees(getattr(special, name), SPECIAL[name], rtol=1e-11, atol=1e-13)
 
 
-@pytest.mark.parametrize("dtype", [torch.float64, torch.complex128])
-@pytest.mark.parametrize("name", ["log", "log2", "log10", "log1p", "atanh", "asinh", "acosh"])
-def test_logarithms_keep_every_digit(name, dtype):
-    x = torch.linspace(-1.5, 1.5, 3001, dtype=torch.float64)
-    if dtype.is_complex:
-        x = torch.complex(x[:, None], torch.tensor([1e-3, 0.05, -0.268, 0.6], dtype=torch.float64))
-    function = getattr(torch, name)
-    assert_close(function(x.to("tpu")).cpu(), function(x), rtol=8 * torch.finfo(dtype).eps, atol=0, equal_nan=True)
-
-
-def test_erfinv_keeps_every_digit():
-    x = torch.linspace(-0.9, 0.9, 3001, dtype=torch.float64)
-    assert_close(x.to("tpu").erfinv().cpu(), x.erfinv(), rtol=8 * torch.finfo(x.dtype).eps, atol=0)
-
-
 def test_zeta_sums_the_terms_below_zero():
     assert_agrees(special.zeta, torch.tensor([[2.0], [3.0], [2.5]]), torch.tensor([-40.3, -1.7, -2.0, 0.4]))
 

@@ -2,13 +2,14 @@
 
 use std::f64::consts::{LN_2, PI};
 
-use super::floats::{copysign, signbit};
+use super::complex::{self, mirrored, times_i, turned};
+use super::floats::signbit;
 use super::power::exp2;
 use super::*;
 
 pub fn register(t: &mut Table) {
-    function(t, "exp", |x| x.exp().sealed());
-    function(t, "expm1", Value::expm1);
+    function(t, "exp", |x| by_kind(x, Value::exp, complex::exp).sealed());
+    function(t, "expm1", |x| by_kind(x, Value::expm1, complex::expm1));
     function(t, "log", Value::log);
     function(t, "log1p", Value::log1p);
     function(t, "log2", |x| logarithm(x, 2.0));
@@ -16,19 +17,19 @@ pub fn register(t: &mut Table) {
     binary(t, "logaddexp", |a, b| log_of_sum(a, b, |gap| gap.exp().log1p()));
     binary(t, "logaddexp2", |a, b| log_of_sum(a, b, |gap| exp2(gap).log1p() / LN_2));
 
-    function(t, "sin", Value::sin);
-    function(t, "cos", Value::cos);
-    function(t, "tan", Value::tan);
-    function(t, "asin", Value::asin);
-    function(t, "acos", Value::acos);
-    function(t, "atan", Value::atan);
-    function(t, "sinh", |x| hyperbolic(x, x.sinh(), |far| copysign(far, x)));
-    function(t, "cosh", |x| hyperbolic(x, x.cosh(), |far| far));
-    function(t, "tanh", Value::tanh);
-    function(t, "asinh", Value::asinh);
-    function(t, "acosh", Value::acosh);
-    function(t, "atanh", Value::atanh);
-    function(t, "sinc", |x| ((x * PI).sin() / (x * PI)).replace(x.eq(0), 1));
+    function(t, "sin", sin);
+    function(t, "cos", |x| by_kind(x, Value::cos, |z| cosh(times_i(z))));
+    function(t, "tan", |x| by_kind(x, Value::tan, |z| turned(z, complex::tanh)));
+    function(t, "asin", asin);
+    function(t, "acos", |x| mirrored(x, Value::acos));
+    function(t, "atan", |x| by_kind(x, Value::atan, |z| turned(z, complex::atanh)));
+    function(t, "sinh", sinh);
+    function(t, "cosh", cosh);
+    function(t, "tanh", |x| by_kind(x, Value::tanh, complex::tanh));
+    function(t, "asinh", |x| by_kind(x, Value::asinh, |z| turned(z, asin)));
+    function(t, "acosh", |x| mirrored(x, Value::acosh));
+    function(t, "atanh", |x| by_kind(x, Value::atanh, complex::atanh));
+    function(t, "sinc", |x| (sin(x * PI) / (x * PI)).replace(x.eq(0), 1));
     binary(t, "atan2", |y, x| floating([y, x], |[y, x]| y.atan2(x)));
     binary(t, "hypot", |a, b| on_floats([a, b], |[a, b]| a.hypot(b)));
 
@@ -51,13 +52,41 @@ pub fn register(t: &mut Table) {
     });
 }
 
-/// XLA's `near` loses a digit for a large `x`, where the function is `exp(|x|) / 2` but for its sign.
-fn hyperbolic(x: Value, near: Value, signed: impl FnOnce(Value) -> Value) -> Value {
-    if x.dtype().is_complex() {
-        return near;
-    }
+fn by_kind(x: Value, of_real: fn(Value) -> Value, of_complex: fn(Value) -> Value) -> Value {
+    if x.dtype().is_complex() { of_complex(x) } else { of_real(x) }
+}
+
+fn sin(x: Value) -> Value {
+    by_kind(x, Value::sin, |z| turned(z, sinh))
+}
+
+fn asin(x: Value) -> Value {
+    mirrored(x, Value::asin)
+}
+
+fn sinh(x: Value) -> Value {
+    let of_complex = |z: Value| sinh_times(z.real(), z.imag().cos()).with_imag(cosh_times(z.real(), z.imag().sin()));
+    by_kind(x, |x| sinh_times(x, constant(x.dtype(), 1)), of_complex)
+}
+
+fn cosh(x: Value) -> Value {
+    let of_complex = |z: Value| cosh_times(z.real(), z.imag().cos()).with_imag(sinh_times(z.real(), z.imag().sin()));
+    by_kind(x, |x| cosh_times(x, constant(x.dtype(), 1)), of_complex)
+}
+
+fn sinh_times(x: Value, factor: Value) -> Value {
+    hyperbolic(x, x.sinh() * factor, signbit(x).select(-factor, factor))
+}
+
+fn cosh_times(x: Value, factor: Value) -> Value {
+    hyperbolic(x, x.cosh() * factor, factor)
+}
+
+/// `near`, but `factor * exp(|x|) / 2` for a large `x`, where XLA's loses a digit and overflows too soon.
+fn hyperbolic(x: Value, near: Value, factor: Value) -> Value {
     let root = (x.abs() / 2).exp();
-    near.replace(x.abs().gt(if x.dtype() == F64 { 19 } else { 9 }), signed(root / 2 * root))
+    let far = (root / 2 * factor * root).replace(factor.eq(0), factor);
+    near.replace(x.abs().gt(if x.dtype() == F64 { 19 } else { 9 }), far)
 }
 
 /// Exact at the powers of `base`, since programs take the floor or the ceiling of it.

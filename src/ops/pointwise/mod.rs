@@ -3,6 +3,7 @@
 mod activation;
 mod arithmetic;
 mod comparison;
+mod complex;
 mod division;
 mod elementary;
 mod floats;

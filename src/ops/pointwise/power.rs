@@ -2,15 +2,27 @@
 
 use std::f64::consts::LN_2;
 
+use super::complex::mirrored;
 use super::*;
 
 pub fn register(t: &mut Table) {
     t.pointwise("pow.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor", pow);
     t.pointwise("pow.Scalar(Scalar self, Tensor exponent) -> Tensor", pow).layout(Layout::Contiguous);
     t.pointwise("pow.Tensor_Scalar(Tensor self, Scalar exponent) -> Tensor", pow_number);
-    function(t, "sqrt", Value::sqrt);
-    function(t, "rsqrt", Value::rsqrt);
+    function(t, "sqrt", sqrt);
+    function(t, "rsqrt", |x| mirrored(x, Value::rsqrt));
     function(t, "exp2", |x| exp2(x).sealed());
+}
+
+fn sqrt(x: Value) -> Value {
+    mirrored(x, |x| {
+        // Whatever the real part is, even NaN.
+        if x.dtype().is_complex() {
+            x.sqrt().replace(x.imag().eq(f64::INFINITY), x.imag().with_imag(x.imag()))
+        } else {
+            x.sqrt()
+        }
+    })
 }
 
 pub fn exp2(x: Value) -> Value {
@@ -33,8 +45,8 @@ fn pow_number(base: Value, exponent: Number) -> Value {
             Some(1.0) => x,
             Some(2.0) => x * x,
             Some(3.0) => x * x * x,
-            Some(0.5) => x.sqrt(),
-            Some(-0.5) => x.rsqrt(),
+            Some(0.5) => sqrt(x),
+            Some(-0.5) => mirrored(x, Value::rsqrt),
             Some(-1.0) => (1.0 / x).sealed(),
             Some(-2.0) => (1.0 / (x * x)).sealed(),
             _ => raised(x, power),

@@ -47,6 +47,7 @@ fn enclosed(text: &str) -> Option<(&str, &str)> {
     Some((&text[..end], &text[end + 1..]))
 }
 
+/// The tensor types of the core's dtypes. No buffer has another.
 fn arrays(text: &str) -> impl Iterator<Item = Type> {
     text.match_indices("tensor<").filter_map(|(start, _)| {
         let rest = &text[start..];

@@ -19,14 +19,12 @@ pub fn register(t: &mut Table) {
     real_function(t, "special_ndtri", "self", quantile);
 }
 
-/// XLA's own goes through its `log1p(-x²)`, which loses digits of a float64 (`hlo/logarithm.rs`). A step of Newton's
-/// brings them back.
+/// XLA's own goes through `log1p(-x²)`, and loses up to six digits toward ±1. One of Newton's steps brings them back.
 fn inverse(x: Value) -> Value {
-    let y = x.erfinv();
-    if x.dtype() != F64 {
-        return y;
-    }
-    y.replace(x.abs().gt(0.5) & x.abs().lt(FRAC_1_SQRT_2), y - (y.erf() - x) * (y * y).exp() / FRAC_2_SQRT_PI)
+    let (rough, size) = (x.erfinv(), x.abs());
+    let y = rough.abs();
+    let refined = y + (y.erfc() - (1.0 - size)) * (y * y).exp() / FRAC_2_SQRT_PI;
+    rough.replace(size.gt(0.5) & size.lt(1), refined.replace(x.lt(0), -refined))
 }
 
 /// `exp(x²) erfc(x)` for `x` ≥ 0. It falls as `1 / x`, and what remains is smooth all the way to infinity.

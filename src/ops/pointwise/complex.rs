@@ -1,0 +1,51 @@
+//! Complex functions where XLA's own go wrong: on branch cuts, next to zeros and poles, and at infinity.
+
+use std::f64::consts::LN_2;
+
+use super::floats::{copysign, signbit};
+use super::*;
+
+/// `f`, for which `f(conj(z))` is `conj(f(z))`. So the sign of a zero picks the side of a cut along the real axis.
+pub fn mirrored(z: Value, f: impl FnOnce(Value) -> Value) -> Value {
+    if !z.dtype().is_complex() {
+        return f(z);
+    }
+    let upper = f(z.real().with_imag(z.imag().abs()));
+    upper.real().with_imag(upper.imag().replace(signbit(z.imag()), -upper.imag()))
+}
+
+/// `f(iz) / i`, which takes `sinh` to `sin`, `tanh` to `tan`, `asin` to `asinh` and `atanh` to `atan`.
+pub fn turned(z: Value, f: impl FnOnce(Value) -> Value) -> Value {
+    let result = f(times_i(z));
+    result.imag().with_imag(-result.real())
+}
+
+pub fn times_i(z: Value) -> Value {
+    (-z.imag()).with_imag(z.real())
+}
+
+pub fn exp(z: Value) -> Value {
+    z.exp().replace(z.real().eq(f64::NEG_INFINITY), 0)
+}
+
+pub fn expm1(z: Value) -> Value {
+    let (x, y, rough) = (z.real(), z.imag(), z.expm1());
+    // XLA's `cos(y) - 1` cancels next to each whole turn.
+    let half = (y * 0.5).sin();
+    rough.real().replace(x.abs().lt(1), x.expm1() * y.cos() - 2.0 * half * half).with_imag(rough.imag())
+}
+
+pub fn tanh(z: Value) -> Value {
+    let (x, y) = (z.real(), z.imag());
+    // A sum of squares, where XLA's `cosh(2x) + cos(2y)` cancels next to each pole.
+    let (sinh, cos) = (x.sinh(), y.cos());
+    let divisor = sinh * sinh + cos * cos;
+    z.tanh().replace(x.abs().lt(1), (sinh * x.cosh() / divisor).with_imag(y.sin() * cos / divisor))
+}
+
+pub fn atanh(z: Value) -> Value {
+    let (x, y, rough) = (z.real(), z.imag().abs(), z.atanh());
+    // Next to a pole, XLA's squares `y` to zero.
+    let real = rough.real().replace(x.abs().eq(1) & y.lt(1e-9), (LN_2 - y.log()) * 0.5);
+    copysign(real, x).with_imag(copysign(rough.imag(), z.imag()).replace(y.is_nan(), y))
+}

@@ -16,7 +16,6 @@ mod import;
 mod index;
 mod linalg;
 mod listing;
-mod logarithm;
 mod print;
 mod reduce;
 pub mod rules;
@@ -24,6 +23,7 @@ mod shape;
 pub mod target;
 mod tokens;
 mod traits;
+mod transcendental;
 mod types;
 mod window;
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 from torch.testing import assert_close
 
 
@@ -24,6 +25,25 @@ def test_erfinv_keeps_every_digit(dtype):
     x = torch.cat([torch.linspace(-1.1, 1.1, 3001, dtype=torch.float64), ends, -ends]).to(dtype)
     rtol = 8 * torch.finfo(dtype).eps
     assert_close(x.to("tpu").erfinv().cpu(), x.double().erfinv().to(dtype), rtol=rtol, atol=0, equal_nan=True)
+
+
+SATURATING = {
+    "erf": torch.erf,
+    "tanh": torch.tanh,
+    "ndtr": torch.special.ndtr,
+    "gelu": F.gelu,
+    "gelu-tanh": lambda x: F.gelu(x, approximate="tanh"),
+}
+
+
+@pytest.mark.parametrize("count", [2, 5, 64, 1000])
+@pytest.mark.parametrize("name", SATURATING)
+def test_saturating_functions_reach_their_limits(name, count):
+    """Loops of different lengths get different code."""
+    x = torch.logspace(1, 12, count) * (-1) ** torch.arange(1, count + 1)
+    for dtype in (torch.float32, torch.bfloat16):
+        function = SATURATING[name]
+        assert_close(function(x.to("tpu", dtype)).cpu(), function(x.to(dtype)), rtol=0, atol=0)
 
 
 def matches(result, expected):

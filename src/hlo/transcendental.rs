@@ -1,14 +1,13 @@
-//! Logarithms that keep every digit.
-//!
-//! XLA's CPU plugin takes `log1p(t)` from a rational function as far down as `t = 1 - √2`, where a float64 is off by 120
-//! roundings. It builds `atanh` on that, and the complex logarithms, with the squared modulus for `1 + t`. That square
-//! can also underflow. Where `1 + t` is well below 1 the plain logarithm is exact enough, so it stands in.
+//! XLA's approximations of functions, mended where they go wrong.
 
 use super::{Value, emit};
-use crate::DType::F64;
+use crate::DType::{F32, F64};
 use crate::require;
 
-/// XLA's `log1p(t)` is sound where `1 + t` is at least this.
+/// XLA's `log1p(t)` is sound where `1 + t` is at least this, and below it the plain logarithm is.
+///
+/// The CPU plugin uses a rational function as far down as `t = 1 - √2`, where a float64 is off by 120 roundings. It builds
+/// `atanh` on that, and the complex logarithms, with the squared modulus for `1 + t`. That square can also underflow.
 const SOUND: f64 = 0.72;
 
 impl Value {
@@ -29,11 +28,26 @@ impl Value {
     pub fn atanh(self) -> Value {
         if self.dtype() == F64 { (self.log1p() - (-self).log1p()) * 0.5 } else { from_xla("atanh", "chlo.atanh", self) }
     }
+
+    pub fn tanh(self) -> Value {
+        saturated(from_xla("tanh", "stablehlo.tanh", self), self, 9.02)
+    }
+
+    pub fn erf(self) -> Value {
+        require!(self.dtype().is_float(), "erf is not defined for {}", self.dtype());
+        saturated(emit("chlo.erf", &[self], "", self.ty()), self, 3.92)
+    }
 }
 
 fn from_xla(function: &str, instruction: &'static str, x: Value) -> Value {
     require!(x.dtype().is_inexact(), "{function} is not defined for {}", x.dtype());
     emit(instruction, &[x], "", x.ty())
+}
+
+/// `y`, but exactly ±1 where `|x|` is past `limit`, as its true value rounds in float32. XLA's can stop a few roundings
+/// short, and GELU multiplies what is left of `1 + y` by an `x` of any size.
+fn saturated(y: Value, x: Value, limit: f64) -> Value {
+    if x.dtype() == F32 { y.replace(x.gt(limit), 1).replace(x.lt(-limit), -1) } else { y }
 }
 
 /// `log` is XLA's logarithm of a complex number with this modulus.

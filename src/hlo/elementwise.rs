@@ -51,8 +51,7 @@ fn aligned(a: Value, b: impl IntoValue) -> [Value; 2] {
 macro_rules! unary {
     ($($method:ident $name:literal $domain:ident,)*) => {$(
         pub fn $method(self) -> Value {
-            require!($domain(self.dtype()), "{} is not defined for {}", stringify!($method), self.dtype());
-            emit($name, &[self], "", self.ty())
+            self.unary(stringify!($method), $name, $domain)
         }
     )*};
 }
@@ -92,11 +91,11 @@ fn real_number(dtype: DType) -> bool {
     dtype.is_int() || dtype.is_float()
 }
 
-fn inexact(dtype: DType) -> bool {
+pub(super) fn inexact(dtype: DType) -> bool {
     dtype.is_inexact()
 }
 
-fn float(dtype: DType) -> bool {
+pub(super) fn float(dtype: DType) -> bool {
     dtype.is_float()
 }
 
@@ -184,6 +183,11 @@ impl Value {
         le "LE" ordered,
         gt "GT" ordered,
         ge "GE" ordered,
+    }
+
+    pub(super) fn unary(self, function: &str, name: &'static str, domain: fn(DType) -> bool) -> Value {
+        require!(domain(self.dtype()), "{function} is not defined for {}", self.dtype());
+        emit(name, &[self], "", self.ty())
     }
 
     fn binary(self, name: &'static str, domain: fn(DType) -> bool, other: impl IntoValue) -> Value {

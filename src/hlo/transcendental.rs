@@ -1,8 +1,8 @@
 //! XLA's approximations of functions, mended where they go wrong.
 
-use super::{Value, emit};
+use super::Value;
+use super::elementwise::{float, inexact};
 use crate::DType::{F32, F64};
-use crate::require;
 
 /// XLA's `log1p(t)` is sound where `1 + t` is at least this, and below it the plain logarithm is.
 ///
@@ -12,12 +12,12 @@ const SOUND: f64 = 0.72;
 
 impl Value {
     pub fn log(self) -> Value {
-        let log = from_xla("log", "stablehlo.log", self);
+        let log = self.unary("log", "stablehlo.log", inexact);
         if self.dtype().is_complex() { mended(log, self.abs()) } else { log }
     }
 
     pub fn log1p(self) -> Value {
-        let log = from_xla("log1p", "stablehlo.log_plus_one", self);
+        let log = self.unary("log1p", "stablehlo.log_plus_one", inexact);
         match self.dtype() {
             F64 => log.replace((self + 1).lt(SOUND), (self + 1).log()),
             dtype if dtype.is_complex() => mended(log, (self + 1).abs()),
@@ -26,22 +26,20 @@ impl Value {
     }
 
     pub fn atanh(self) -> Value {
-        if self.dtype() == F64 { (self.log1p() - (-self).log1p()) * 0.5 } else { from_xla("atanh", "chlo.atanh", self) }
+        if self.dtype() == F64 {
+            (self.log1p() - (-self).log1p()) * 0.5
+        } else {
+            self.unary("atanh", "chlo.atanh", inexact)
+        }
     }
 
     pub fn tanh(self) -> Value {
-        saturated(from_xla("tanh", "stablehlo.tanh", self), self, 9.02)
+        saturated(self.unary("tanh", "stablehlo.tanh", inexact), self, 9.02)
     }
 
     pub fn erf(self) -> Value {
-        require!(self.dtype().is_float(), "erf is not defined for {}", self.dtype());
-        saturated(emit("chlo.erf", &[self], "", self.ty()), self, 3.92)
+        saturated(self.unary("erf", "chlo.erf", float), self, 3.92)
     }
-}
-
-fn from_xla(function: &str, instruction: &'static str, x: Value) -> Value {
-    require!(x.dtype().is_inexact(), "{function} is not defined for {}", x.dtype());
-    emit(instruction, &[x], "", x.ty())
 }
 
 /// `y`, but exactly ±1 where `|x|` is past `limit`, as its true value rounds in float32. XLA's can stop a few roundings

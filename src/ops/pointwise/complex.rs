@@ -5,6 +5,10 @@ use std::f64::consts::LN_2;
 use super::floats::{copysign, signbit};
 use super::*;
 
+pub fn by_kind(x: Value, of_real: fn(Value) -> Value, of_complex: fn(Value) -> Value) -> Value {
+    if x.dtype().is_complex() { of_complex(x) } else { of_real(x) }
+}
+
 /// `f`, for which `f(conj(z))` is `conj(f(z))`. So the sign of a zero picks the side of a cut along the real axis.
 pub fn mirrored(z: Value, f: impl FnOnce(Value) -> Value) -> Value {
     if !z.dtype().is_complex() {
@@ -22,6 +26,11 @@ pub fn turned(z: Value, f: impl FnOnce(Value) -> Value) -> Value {
 
 pub fn times_i(z: Value) -> Value {
     (-z.imag()).with_imag(z.real())
+}
+
+pub fn sqrt(z: Value) -> Value {
+    // Whatever the real part is, even NaN.
+    mirrored(z, |z| z.sqrt().replace(z.imag().eq(f64::INFINITY), z.imag().with_imag(z.imag())))
 }
 
 pub fn exp(z: Value) -> Value {

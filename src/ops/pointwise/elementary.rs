@@ -2,7 +2,7 @@
 
 use std::f64::consts::{LN_2, PI};
 
-use super::complex::{self, mirrored, times_i, turned};
+use super::complex::{self, by_kind, mirrored, times_i, turned};
 use super::floats::signbit;
 use super::power::exp2;
 use super::*;
@@ -50,10 +50,6 @@ pub fn register(t: &mut Table) {
         require_parts(length, angle);
         (length * angle.cos()).with_imag(length * angle.sin())
     });
-}
-
-fn by_kind(x: Value, of_real: fn(Value) -> Value, of_complex: fn(Value) -> Value) -> Value {
-    if x.dtype().is_complex() { of_complex(x) } else { of_real(x) }
 }
 
 fn sin(x: Value) -> Value {

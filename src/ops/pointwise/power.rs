@@ -2,7 +2,7 @@
 
 use std::f64::consts::LN_2;
 
-use super::complex::mirrored;
+use super::complex::{self, by_kind, mirrored};
 use super::*;
 
 pub fn register(t: &mut Table) {
@@ -15,14 +15,7 @@ pub fn register(t: &mut Table) {
 }
 
 fn sqrt(x: Value) -> Value {
-    mirrored(x, |x| {
-        // Whatever the real part is, even NaN.
-        if x.dtype().is_complex() {
-            x.sqrt().replace(x.imag().eq(f64::INFINITY), x.imag().with_imag(x.imag()))
-        } else {
-            x.sqrt()
-        }
-    })
+    by_kind(x, Value::sqrt, complex::sqrt)
 }
 
 pub fn exp2(x: Value) -> Value {

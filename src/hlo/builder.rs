@@ -25,6 +25,37 @@ pub(super) struct Instruction {
     pub results: SmallVec<[Value; 1]>,
 }
 
+impl Instruction {
+    /// Its name without the dialect.
+    pub fn op(&self) -> &'static str {
+        self.name.rsplit('.').next().unwrap_or_default()
+    }
+
+    /// The list of integers that follows `key` among its attributes.
+    pub fn ints(&self, key: &str) -> Vec<i64> {
+        let (_, rest) = self.attributes.split_once(key).unwrap_or_default();
+        let list = rest.split([']', '>', ':']).next().unwrap_or_default();
+        list.split(',').filter_map(|number| number.trim().parse().ok()).collect()
+    }
+
+    pub fn dims(&self, key: &str) -> Vec<usize> {
+        self.ints(key).into_iter().map(|dim| dim as usize).collect()
+    }
+
+    /// An attribute that [`print::array`] wrote.
+    pub fn array(&self, name: &str) -> Vec<i64> {
+        self.ints(&format!("{name} = array<i64:"))
+    }
+
+    /// The attribute that [`print::paddings`] wrote.
+    pub fn paddings(&self) -> Vec<(i64, i64)> {
+        let (_, rest) = self.attributes.split_once("padding = dense<").unwrap_or_default();
+        let numbers = rest.split('>').next().unwrap_or_default().split([',', '[', ']']);
+        let numbers: Vec<i64> = numbers.filter_map(|number| number.trim().parse().ok()).collect();
+        numbers.chunks_exact(2).map(|pair| (pair[0], pair[1])).collect()
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Block {
     pub parameters: Vec<Value>,

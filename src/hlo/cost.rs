@@ -57,7 +57,7 @@ impl Notes {
         };
         let ids = |values: &[Value]| -> Vec<usize> { values.iter().map(|value| value.id).collect() };
         let describe = |instruction: &Instruction| {
-            let name = instruction.name.rsplit('.').next().unwrap_or_default();
+            let name = instruction.op();
             let role = role(name);
             let (operands, results) = (ids(&instruction.operands), typed(&instruction.results));
             let mut described = json!({ "name": name, "role": role, "operands": operands, "results": results });
@@ -118,7 +118,7 @@ fn vector_flops(name: &str, role: &str, instruction: &Instruction, types: &[Type
 fn product(instruction: &Instruction, types: &[Type]) -> Json {
     let [left, right, result] =
         [instruction.operands[0], instruction.operands[1], instruction.results[0]].map(|value| &types[value.id]);
-    let numbers = |key: &str| attribute(instruction, key);
+    let numbers = |key: &str| instruction.ints(key);
     let (count, terms, columns) = if instruction.name == "stablehlo.dot_general" {
         let size = |key: &str| -> i64 { numbers(key).iter().map(|&dim| left.shape[dim as usize]).product() };
         let (count, terms) = (size("lhs_batching_dimensions = ["), size("lhs_contracting_dimensions = ["));
@@ -139,11 +139,4 @@ fn product(instruction: &Instruction, types: &[Type]) -> Json {
     };
     let (rows, parts) = (result.numel() / count / columns, if left.dtype.is_complex() { 4 } else { 1 });
     json!([count * parts, rows, terms, columns, passes])
-}
-
-/// The list of integers that follows `key` among an instruction's attributes.
-fn attribute(instruction: &Instruction, key: &str) -> Vec<i64> {
-    let (_, rest) = instruction.attributes.split_once(key).unwrap_or_default();
-    let list = rest.split([']', '>', ':']).next().unwrap_or_default();
-    list.split(',').filter_map(|number| number.trim().parse().ok()).collect()
 }

@@ -1,16 +1,17 @@
 //! Finished functions, calls to them, and whole modules.
 
 use std::collections::{HashMap, HashSet};
-use std::fmt::Write;
+use std::fmt::{self, Write};
 use std::sync::Arc;
 
 use serde_json::{Map, Value as Json};
 
 use super::builder::{Block, Builder, append, with_builder};
 use super::cost::Notes;
+use super::padding::Constant;
 use super::{Collective, Traits, Type, Value, print};
 
-/// A traced function, held as its text.
+/// A traced function.
 #[derive(Debug)]
 pub struct Function {
     /// For each parameter that was kept, its position among those that the trace declared.
@@ -24,12 +25,29 @@ pub struct Function {
     pub collectives: Vec<Collective>,
     /// For each result, the parameter whose buffer it may take, as if it updated that in place.
     pub predecessors: Vec<Option<usize>>,
+    pub constants: Vec<Constant>,
     /// See [`cost`](super::cost).
     pub outline: Option<Json>,
     /// Definitions from outside that `body` calls.
     pub(super) imported: String,
-    body: String,
+    pub(super) body: Body,
     callees: Vec<Arc<Function>>,
+}
+
+pub(super) struct Body {
+    pub block: Block,
+    pub types: Vec<Type>,
+}
+
+// SAFETY: a value is a number. It is tied to its thread only so that it is not used in another thread's trace.
+unsafe impl Send for Body {}
+// SAFETY: as above.
+unsafe impl Sync for Body {}
+
+impl fmt::Debug for Body {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&print::body(&self.block, &self.types))
+    }
 }
 
 impl Function {
@@ -52,7 +70,10 @@ impl Function {
         let called = builder.callees.iter().flat_map(|callee| callee.collectives.iter().cloned());
         let collectives = called.chain(builder.collectives).collect();
         let (predecessors, callees) = (predecessors(&parameters, &results), builder.callees);
+        let mut constants = Vec::new();
+        Constant::gather(&block, &builder.types, &mut constants);
         Self {
+            constants,
             kept,
             parameters,
             results,
@@ -62,7 +83,7 @@ impl Function {
             predecessors,
             outline: notes.map(|notes| notes.outline(&block, &builder.types)),
             imported: String::new(),
-            body,
+            body: Body { block, types: builder.types },
             callees,
         }
     }
@@ -105,6 +126,10 @@ impl Function {
         }
     }
 
+    pub(super) fn calls_others(&self) -> bool {
+        !self.callees.is_empty() || !self.imported.is_empty()
+    }
+
     fn symbol(&self) -> String {
         format!("f{:032x}", self.fingerprint)
     }
@@ -114,7 +139,7 @@ impl Function {
         let parameters =
             parameters.map(|(at, ty)| format!("%{at}: {ty}{}", attributes.get(at).map_or("", String::as_str)));
         let (parameters, results) = (print::joined(parameters), print::joined(&self.results));
-        let _ = write!(text, "func.func {name}({parameters}) -> ({results}) {{\n{}}}\n{}", self.body, self.imported);
+        let _ = write!(text, "func.func {name}({parameters}) -> ({results}) {{\n{:?}}}\n{}", self.body, self.imported);
     }
 }
 
@@ -138,6 +163,7 @@ fn prune(block: &mut Block, used: &mut [bool]) {
         needed
     });
     block.instructions.reverse();
+    block.instructions.shrink_to_fit();
 }
 
 #[cfg(test)]

@@ -16,6 +16,7 @@ mod import;
 mod index;
 mod linalg;
 mod listing;
+pub mod padding;
 mod print;
 mod reduce;
 pub mod rules;

@@ -74,7 +74,7 @@ impl Window {
         let (span, dtype) = ((count - 1) * self.strides[dim] + 1, index_dtype(padded[0].size(dim)));
         let elements = |at: Value| -> Vec<Value> {
             let start = at.to(dtype) * self.dilations[dim];
-            padded.iter().map(|&x| block_at(x, dim, start, span).slice(dim, 0, span, self.strides[dim])).collect()
+            padded.iter().map(|&x| x.block_at(dim, start, span).slice(dim, 0, span, self.strides[dim])).collect()
         };
         let first = elements(constant(dtype, 0));
         match self.sizes[dim] {
@@ -119,7 +119,7 @@ fn scan_by_doubling(
         let dtype = index_dtype(2 * shape[dim]);
         let start = constant(dtype, shape[dim]) - (constant(dtype, 1) << turn.to(dtype));
         let shifted = |(&x, identity): (&Value, &Value)| {
-            block_at(concat(&[identity.broadcast(&shape), x], dim), dim, start, shape[dim])
+            concat(&[identity.broadcast(&shape), x], dim).block_at(dim, start, shape[dim])
         };
         combine(&later.iter().zip(identities).map(shifted).collect::<Vec<_>>(), later)
     })
@@ -137,19 +137,19 @@ impl Value {
             return self;
         }
         repeat(self.size(dim) - 1, &[self, self.narrow(dim, 0, 1)], |turn, state| {
-            let next = combine(state[1], block_at(self, dim, turn + 1, 1));
+            let next = combine(state[1], self.block_at(dim, turn + 1, 1));
             vec![state[0].dynamic_update(&starts(self, dim, turn + 1), next), next]
         })[0]
+    }
+
+    /// The block that has `length` elements along `dim`, from `start`.
+    pub(super) fn block_at(self, dim: usize, start: Value, length: i64) -> Value {
+        self.dynamic_slice(&starts(self, dim, start), &self.shape_with(dim, length))
     }
 }
 
 fn is_wide(x: &Value) -> bool {
     x.dtype().size() > 4
-}
-
-/// The block of `x` that has `length` elements along `dim`, from `start`.
-fn block_at(x: Value, dim: usize, start: Value, length: i64) -> Value {
-    x.dynamic_slice(&starts(x, dim, start), &x.shape_with(dim, length))
 }
 
 fn starts(x: Value, dim: usize, start: Value) -> Vec<Value> {

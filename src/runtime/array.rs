@@ -7,6 +7,7 @@ use super::completion::{Completion, Hazards, Scope};
 use super::dry_run::Placeholder;
 use super::fault::Fault;
 use super::tape::Position;
+use crate::hlo::padding::Layout;
 use crate::pjrt::Buffer;
 use crate::{Error, Result, error};
 
@@ -18,6 +19,8 @@ pub(super) struct Array {
     pub origin: Option<Position>,
     /// Set when that node is flushed.
     pub promise: OnceLock<Arc<Promise>>,
+    /// The same elements without their padding, once a program has needed them so.
+    pub trimmed: OnceLock<Arc<Array>>,
     /// Its place in the last graph that had it, which spares that graph a hash table.
     pub slot: AtomicUsize,
     /// One more than [`Array::updated_input`], or zero.
@@ -131,16 +134,18 @@ pub(super) struct Promise {
     launch: Option<Arc<Completion>>,
     pub placeholder: Option<Box<Placeholder>>,
     pub hazards: Hazards,
+    /// Set if the buffer is padded.
+    pub layout: Option<Arc<Layout>>,
 }
 
 impl Promise {
-    pub fn new(launch: Arc<Completion>, hazards: Hazards) -> Arc<Self> {
-        Arc::new(Self { buffer: OnceLock::new(), launch: Some(launch), placeholder: None, hazards })
+    pub fn new(launch: Arc<Completion>, hazards: Hazards, layout: Option<Arc<Layout>>) -> Arc<Self> {
+        Arc::new(Self { buffer: OnceLock::new(), launch: Some(launch), placeholder: None, hazards, layout })
     }
 
     /// `copy` fills the buffer, if that is not over yet.
-    pub fn transferred(buffer: Buffer, copy: Option<Arc<Completion>>, hazards: Hazards) -> Arc<Self> {
-        Arc::new(Self { buffer: OnceLock::from(Ok(buffer)), launch: copy, placeholder: None, hazards })
+    pub fn transferred(buffer: Buffer, copy: Option<Arc<Completion>>, hazards: Hazards, layout: Option<Arc<Layout>>) -> Arc<Self> {
+        Arc::new(Self { buffer: OnceLock::from(Ok(buffer)), launch: copy, placeholder: None, hazards, layout })
     }
 
     pub fn placeholder(placeholder: Placeholder) -> Arc<Self> {
@@ -149,7 +154,7 @@ impl Promise {
 
     fn unreadable(error: Error, placeholder: Option<Box<Placeholder>>) -> Arc<Self> {
         let buffer = OnceLock::from(Err(Loss::new(Fault::known(error))));
-        Arc::new(Self { buffer, launch: None, placeholder, hazards: Hazards::default() })
+        Arc::new(Self { buffer, launch: None, placeholder, hazards: Hazards::default(), layout: None })
     }
 
     /// Only the first delivery counts.

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
+use super::padding::Policy;
 use super::queue::Queue;
 use super::{Device, Mode};
 use crate::compile::Compiler;
@@ -52,6 +53,7 @@ impl Context {
         settings::init_logging();
         settings::timeout()?;
         Mode::current()?;
+        let padding = Policy::current()?;
         let client: &'static Client = Box::leak(Box::new(Client::open(choice)?));
         target::set_plugin_has_tpu_rules(client.abilities().tpu_rules);
         let compiler: &'static Compiler = Box::leak(Box::new(Compiler::new(client)?));
@@ -60,8 +62,8 @@ impl Context {
         let count = client.devices().len().max(local_ranks).min(MAX_DEVICES);
         let queues: &[Queue] =
             Vec::leak((0..client.devices().len()).map(|chip| Queue::new(client, compiler, chip)).collect());
-        let devices =
-            (0..count).map(|index| Device::new(index, &queues[index % queues.len()], client, compiler)).collect();
+        let device = |index| Device::new(index, &queues[index % queues.len()], client, compiler, padding);
+        let devices = (0..count).map(device).collect();
         exit::at_exit(come_to_rest, shut_down);
         wait::prepare();
         Ok(CONTEXT.get_or_init(|| Self { client, compiler, devices, choice: choice.map(Into::into) }))

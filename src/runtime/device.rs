@@ -10,10 +10,12 @@ use super::completion::Completion;
 use super::fault::Fault;
 use super::graph::Graph;
 use super::memo::{Accesses, Kernels};
-use super::queue::Queue;
+use super::overlap::Front;
+use super::padding::{Padder, Policy, Shapes};
+use super::queue::{Launch, Queue};
 use super::tape::{Tape, Tapes};
-use super::tiers::History;
-use super::{Context, Stream, dry_run, observer, stats};
+use super::tiers::{History, Parts};
+use super::{Context, Mode, Stream, dry_run, observer, stats};
 use crate::compile::Compiler;
 use crate::hlo::target;
 use crate::pjrt::{self, Client};
@@ -31,7 +33,7 @@ pub struct Device {
     /// One lock serves all the streams, since an op on one may flush another. Nothing waits while it holds the lock.
     state: Mutex<State>,
     /// Locked only under `state`.
-    history: Mutex<History>,
+    history: Mutex<(History, Padder)>,
     default_stream: OnceLock<Arc<Stream>>,
     /// By stream. A storage can be dropped under `state`, so the tapes cannot hold these.
     dropped: [AtomicUsize; DROP_COUNTERS],
@@ -50,6 +52,7 @@ impl Device {
         queue: &'static Queue,
         client: &'static Client,
         compiler: &'static Compiler,
+        padding: Policy,
     ) -> Self {
         Self {
             index,
@@ -57,7 +60,7 @@ impl Device {
             compiler,
             queue,
             state: Mutex::default(),
-            history: Mutex::default(),
+            history: Mutex::new((History::default(), Padder::new(padding))),
             default_stream: OnceLock::new(),
             dropped: [const { AtomicUsize::new(0) }; DROP_COUNTERS],
         }
@@ -129,25 +132,56 @@ impl Device {
 
     /// Launches the first `length` nodes of one of this device's tapes.
     pub(super) fn flush(&'static self, tape: &mut Tape, length: usize) {
+        self.flush_front(tape, Front { length, is_block: false });
+    }
+
+    /// Launches what fused mode has no reason to keep waiting, after an op.
+    #[inline(always)]
+    pub(super) fn flush_as_due(&'static self, tape: &mut Tape) {
+        while let Some(front) = tape.known_front() {
+            self.flush_front(tape, front);
+        }
+        if !tape.overlap.is_expecting() {
+            tape.cuts(tape.stream, self.dropped(tape.stream)).iter().for_each(|&length| self.flush(tape, length));
+        }
+    }
+
+    fn flush_front(&'static self, tape: &mut Tape, Front { length, is_block }: Front) {
         if length == 0 || tape.capture.is_some() {
             return;
         }
+        let is_free = !is_block && !tape.is_unit() && tape.nodes[0].action.exchange.is_none();
         tape.flushed += length;
         let mut graph = Graph::new(tape.nodes.drain(..length));
         tape.note_flush();
-        observer::flushed(&graph);
         if target::is_dry_run() {
             tape.uploaded = 0;
             return dry_run::rehearse(graph);
         }
-        self.history.lock().launch(&mut graph, self.compiler, |mut launch, ops| {
-            (launch.stream, launch.host_reads) = (tape.stream, tape.host_reads);
-            launch.completion.iter().for_each(|completion| tape.follow(completion.clone(), ops));
-            observer::launched(&launch.compilation.name);
-            self.queue.submit(launch);
-        });
+        observer::flushed(&graph);
+        let (history, padder) = &mut *self.history.lock();
+        let is_free = is_free && Mode::in_effect().is_ok_and(|mode| mode == Mode::Fused);
+        let (is_repeat, alone) = match is_free.then(|| padder.pad(&mut graph)) {
+            Some(Shapes::Padded { exact }) => (false, exact),
+            shapes => (matches!(shapes, Some(Shapes::Exact { is_repeat: true })), Vec::new()),
+        };
+        self.convert_inputs(tape, &mut graph);
+        let parts = Parts::of(&mut graph, is_block, &alone);
+        if let (Parts::Blocks(blocks), true) = (&parts, is_repeat) {
+            tape.overlap.learn(&graph, blocks, length);
+        }
+        history.launch(&mut graph, parts, self.compiler, |launch, ops| self.submit(tape, launch, ops));
         tape.spares.take_in(graph.into_arrays());
         tape.uploaded = 0;
+    }
+
+    /// Issues a launch of so many ops as part of a stream's work.
+    #[inline(always)]
+    pub(super) fn submit(&'static self, tape: &mut Tape, mut launch: Launch, ops: usize) {
+        (launch.stream, launch.host_reads) = (tape.stream, tape.host_reads);
+        launch.completion.iter().for_each(|completion| tape.follow(completion.clone(), ops));
+        observer::launched(&launch.compilation.name);
+        self.queue.submit(launch);
     }
 
     /// Fails every launch under way on its chip, since the first will never end.

@@ -72,7 +72,9 @@ pub(super) fn transferred(dtype: DType, data: &[u8]) -> Arc<Array> {
 
 /// In place of a graph's launches.
 pub(super) fn rehearse(mut graph: Graph) {
-    for steps in tiers::settled(&graph) {
+    let programs = tiers::settled(&mut graph);
+    observer::flushed(&graph);
+    for steps in programs {
         let mut event = describe(&mut graph, steps.clone());
         let (mut inputs, mut results) = (Vec::new(), Vec::new());
         for step in &graph.steps[steps.clone()] {

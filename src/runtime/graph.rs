@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::array::Array;
 use super::completion::Hazards;
 use super::tape::{Action, Node};
+use crate::hlo::padding::Layout;
 
 /// A value that the nodes use or make.
 pub(super) struct Slot {
@@ -22,6 +23,8 @@ pub(super) struct Slot {
     pub number: u32,
     pub heir_of: Option<u32>,
     pub hazards: Hazards,
+    /// Set if the steps take it, or give it, padded.
+    pub layout: Option<Arc<Layout>>,
 }
 
 impl Slot {
@@ -32,6 +35,15 @@ impl Slot {
     /// Another reference to it.
     pub fn shared(&self) -> Arc<Array> {
         self.array.clone().expect("a value is kept until its last user has been launched")
+    }
+
+    /// Puts in its place a value with the same elements, which may have holders of its own.
+    pub fn replace(&mut self, array: Arc<Array>) {
+        self.is_held |= Arc::strong_count(self.array.insert(array)) > 1;
+    }
+
+    pub fn is_read(&self) -> bool {
+        self.needed_until > 0
     }
 
     /// Whether anything needs it after the steps before `end` have run.
@@ -45,6 +57,8 @@ pub(super) struct Step {
     pub action: Action,
     pub inputs: SmallVec<[usize; 4]>,
     pub outputs: Range<usize>,
+    /// Its position among the flush's nodes.
+    pub node: u32,
 }
 
 impl Step {
@@ -88,7 +102,7 @@ impl Graph {
     pub fn new(nodes: impl ExactSizeIterator<Item = Node>) -> Self {
         let (mut slots, mut steps) = (Vec::with_capacity(nodes.len() + 4), Vec::with_capacity(nodes.len()));
         let mut updates = SmallVec::new();
-        for Node { action, inputs: arrays, outputs } in nodes {
+        for (Node { action, inputs: arrays, outputs }, node) in nodes.zip(0..) {
             let mut inputs = SmallVec::new();
             arrays.into_iter().for_each(|array| inputs.push(slot_of(&mut slots, array)));
             let first = slots.len();
@@ -98,7 +112,7 @@ impl Graph {
                 }
                 slot_of(&mut slots, array);
             }
-            steps.push(Step { action, inputs, outputs: first..slots.len() });
+            steps.push(Step { action, inputs, outputs: first..slots.len(), node });
         }
         for slot in &mut slots {
             slot.is_held = slot.array.as_ref().is_some_and(|array| Arc::strong_count(array) > 1);
@@ -109,6 +123,19 @@ impl Graph {
 
     pub fn slot_of(&mut self, array: Arc<Array>) -> usize {
         slot_of(&mut self.slots, array)
+    }
+
+    /// Before any of them is launched.
+    pub fn steps_mut(&mut self) -> &mut Vec<Step> {
+        &mut Arc::get_mut(&mut self.steps).expect("no launch has the steps yet").steps
+    }
+
+    /// Puts some steps in another order, which is counted from the first of them and has each after what it reads.
+    pub fn reorder(&mut self, range: Range<usize>, order: &[usize]) {
+        let steps = self.steps_mut();
+        let mut taken: Vec<_> = steps.drain(range.clone()).map(Some).collect();
+        steps.splice(range.start..range.start, order.iter().filter_map(|&at| taken[at].take()));
+        note_readers(&mut self.slots, &self.steps);
     }
 
     /// The values that it has not let go of.
@@ -134,7 +161,7 @@ fn slot_of(slots: &mut Vec<Slot>, array: Arc<Array>) -> usize {
     }
     array.slot.store(slots.len(), Relaxed);
     let (array, hazards) = (Some(array), Hazards::default());
-    slots.push(Slot { array, is_held: false, needed_until: 0, number: 0, heir_of: None, hazards });
+    slots.push(Slot { array, is_held: false, needed_until: 0, number: 0, heir_of: None, hazards, layout: None });
     slots.len() - 1
 }
 
@@ -151,6 +178,11 @@ fn drop_dead_steps(slots: &mut [Slot], steps: &mut Vec<Step>) {
         any_lives |= lives;
     }
     steps.retain(|_| is_live.pop() == Some(true));
+    note_readers(slots, steps);
+}
+
+#[inline(always)]
+fn note_readers(slots: &mut [Slot], steps: &[Step]) {
     for (at, step) in steps.iter().enumerate() {
         step.inputs.iter().for_each(|&input| slots[input].needed_until = at + 1);
     }

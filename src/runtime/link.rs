@@ -113,7 +113,8 @@ impl Linked {
         self.spread_hazards(graph, &completion);
         let promise = |&result: &usize| {
             let slot = &graph.slots[result];
-            slot.array().promise.get_or_init(|| Promise::new(completion.clone(), slot.hazards.clone())).clone()
+            let new = || Promise::new(completion.clone(), slot.hazards.clone(), slot.layout.clone());
+            slot.array().promise.get_or_init(new).clone()
         };
         let inputs = self.parameters.iter().map(|&input| graph.slots[input].array().flushed().clone()).collect();
         let outputs = self.results.iter().map(promise).collect();

@@ -6,6 +6,7 @@
 
 mod array;
 mod barrier;
+mod blocks;
 mod call;
 mod collective;
 mod completion;
@@ -22,6 +23,8 @@ mod memo;
 mod memory;
 mod mode;
 mod observer;
+mod overlap;
+mod padding;
 mod program;
 mod queue;
 mod recorder;

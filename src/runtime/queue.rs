@@ -14,6 +14,7 @@ use super::array::{Loss, Promise};
 use super::collective::Exchange;
 use super::completion::{Completion, Failure, Scope};
 use super::fault::Fault;
+use super::padding::Spreading;
 use super::recovery::{Recipe, Recovery};
 use super::scalars::Scalars;
 use super::{memory, stats};
@@ -102,8 +103,14 @@ pub(super) fn verdicts(checks: &[Arc<[Check]>], reports: &[u8], first: usize) ->
     verdicts.zip(first..).filter_map(failure).collect()
 }
 
-/// A launch for the queue's thread, with the reason if the caller's has tried it.
-type Job = (Launch, Option<Error>);
+/// Work for the queue's thread.
+#[expect(clippy::large_enum_variant, reason = "nearly all are launches")]
+enum Job {
+    /// With the reason if the caller's thread has tried it.
+    Launch(Launch, Option<Error>),
+    /// With the number of the next launch.
+    Spreading(Spreading, u64),
+}
 
 pub(super) struct Queue {
     pub client: &'static Client,
@@ -156,12 +163,21 @@ impl Queue {
             refusal = Some(error);
         }
         match self.sender() {
-            Ok(sender) => {
-                self.backlog.fetch_add(1, Ordering::Relaxed);
-                drop(sender.send((launch, refusal)));
-            }
+            Ok(sender) => self.hand_over(&sender, Job::Launch(launch, refusal)),
             Err(error) => launch.fail(&Fault::of_launch(self.device, error, None)),
         }
+    }
+
+    pub fn submit_spreading(&'static self, spreading: Spreading) {
+        match self.sender() {
+            Ok(sender) => self.hand_over(&sender, Job::Spreading(spreading, stats::EXECUTIONS.get() + 1)),
+            Err(error) => spreading.fail(Fault::of_launch(self.device, error, None), None),
+        }
+    }
+
+    fn hand_over(&self, sender: &Sender<Job>, job: Job) {
+        self.backlog.fetch_add(1, Ordering::Relaxed);
+        drop(sender.send(job));
     }
 
     /// Whether issuing it will not block, since nothing could end that wait. A device beyond the host's memory may always
@@ -284,10 +300,12 @@ impl Queue {
     }
 
     /// Its waits are bounded, but whoever needs its results is the one to hear that the device has stalled.
-    fn serve(&'static self, (mut launch, refusal): Job, recovery: &mut Recovery) {
-        if self.is_closed.load(Ordering::Relaxed) {
-            return;
-        }
+    fn serve(&'static self, job: Job, recovery: &mut Recovery) {
+        let (mut launch, refusal) = match job {
+            _ if self.is_closed.load(Ordering::Relaxed) => return,
+            Job::Spreading(spreading, number) => return spreading.run(self, number),
+            Job::Launch(launch, refusal) => (launch, refusal),
+        };
         drop(self.in_the_way_of(&launch).map(|running| running.wait()));
         let is_taken = recovery.takes(&launch);
         if let Some(exchange) = launch.exchange.take() {

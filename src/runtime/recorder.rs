@@ -143,6 +143,11 @@ impl<'a> Recorder<'a> {
     #[inline]
     pub fn read_for(&mut self, reader: Option<Reader>, tensor: &Tensor) -> Result<Arc<Array>> {
         let (stream, mut state) = (self.stream, tensor.storage.state.lock());
+        if let Some(Content { array, .. }) = &mut state.content
+            && let Some(trimmed) = array.trimmed.get()
+        {
+            *array = trimmed.clone();
+        }
         if let Some(reader) = reader {
             self.tape().note_read(stream, &mut state, reader);
         }

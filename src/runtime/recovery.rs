@@ -171,7 +171,7 @@ impl Salvage<'_> {
         let mut checked = 0;
         for (at, step) in steps.iter().enumerate().filter(|(_, step)| !step.action.is_barrier()) {
             let inputs: Vec<_> = step.inputs.iter().map(|slot| values[slot].clone()).collect();
-            let new = || Promise::new(completion.clone(), Hazards::default());
+            let new = || Promise::new(completion.clone(), Hazards::default(), None);
             let outputs: Vec<_> = step.outputs.clone().map(|it| values.entry(it).or_insert_with(new).clone()).collect();
             // Memory is freed as early as it can be, and a value's count of references tells who else needs it.
             for slot in step.inputs.iter().copied().chain(step.outputs.clone()) {
@@ -328,6 +328,6 @@ impl Salvage<'_> {
         let ty = ty?.clone();
         let identity = Arc::new(hlo::build(|| vec![hlo::parameter(ty)]).ok()?);
         let copy = self.execute(&identity, &[origin], &Scalars::default(), 1).ok()?.pop()?;
-        Some(Promise::transferred(copy, None, Hazards::default()))
+        Some(Promise::transferred(copy, None, Hazards::default(), None))
     }
 }

@@ -17,6 +17,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::array::Array;
+use super::overlap::Front;
 use super::storage::State;
 use super::tape::{Node, Position, Tape};
 
@@ -144,7 +145,20 @@ impl Tape {
         prelude.into_iter().chain(std::iter::repeat_n(period, run / period - 1)).collect()
     }
 
+    /// The known block with which it begins, if it is time to flush that.
+    #[inline(always)]
+    pub fn known_front(&mut self) -> Option<Front> {
+        let front = self.overlap.front(&self.nodes)?;
+        if self.is_unit() || self.capture.is_some() {
+            self.overlap.give_up();
+            return None;
+        }
+        self.rhythm.has_stepped = false;
+        Some(front)
+    }
+
     pub fn note_flush(&mut self) {
+        self.overlap.note_flush();
         if self.nodes.is_empty() {
             self.rhythm.period = 0;
         }

@@ -121,6 +121,7 @@ impl Routine {
             tensors_in(&self.parameters).map(|at| recorder.read(tensors[at])).collect::<Result<Vec<_>>>()?;
         arrays.iter().for_each(|array| recorder.flush_for(array));
         for (at, array) in tensors_in(&self.parameters).zip(&mut arrays) {
+            *array = recorder.device.trimmed(recorder.tape(), array);
             if self.results.contains(&Role::Tensor(at)) && !is_spare(array, tensors[at]) {
                 *array = copy(recorder, array, tensors[at].geometry.ty())?;
             }
@@ -131,7 +132,7 @@ impl Routine {
         let own = Hazards::of(&completion, 0..self.checks.len());
         let hazards = inputs.iter().fold(own, |all, input: &Arc<Promise>| all.union(&input.hazards.unsettled()));
         let values = self.results.iter().filter(|&&role| role != Role::Checks);
-        let promises: SmallVec<[_; 2]> = values.map(|_| Promise::new(completion.clone(), hazards.clone())).collect();
+        let promises: SmallVec<[_; 2]> = values.map(|_| Promise::new(completion.clone(), hazards.clone(), None)).collect();
         let (key, mut scalars) = (generator.advance(self.draws).key(0), Scalars::default());
         if self.parameters.last() == Some(&Role::Random) {
             key.into_iter().for_each(|word| scalars.push(word.into(), DType::U32));
@@ -184,5 +185,5 @@ fn copy(recorder: &mut Recorder<'_>, array: &Arc<Array>, ty: Type) -> Result<Arc
     let copy =
         recorder.append("copy", identity, [array.clone()].into_iter().collect(), SmallVec::new(), None).remove(0);
     recorder.flush_for(&copy);
-    Ok(copy)
+    Ok(recorder.device.trimmed(recorder.tape(), &copy))
 }

@@ -50,10 +50,7 @@ impl Stream {
         let tape = recorder.tape();
         let before = tape.flushed;
         match mode {
-            Mode::Fused => {
-                let cuts = tape.cuts(self.id, self.device.dropped(self.id));
-                cuts.iter().for_each(|&length| self.device.flush(tape, length));
-            }
+            Mode::Fused => self.device.flush_as_due(tape),
             Mode::Strict | Mode::Debug => self.device.flush(tape, tape.nodes.len()),
         }
         if tape.flushed == before && !std::mem::take(&mut tape.has_started_work) {

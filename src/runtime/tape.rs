@@ -11,6 +11,7 @@ use super::array::{Array, Spares};
 use super::collective::Exchange;
 use super::completion::Completion;
 use super::growth::Growth;
+use super::overlap::Overlap;
 use super::program::Draws;
 use super::repetition::Rhythm;
 use crate::hlo::Function;
@@ -72,6 +73,7 @@ pub(super) struct Tape {
     /// The bytes uploaded since the last launch.
     pub uploaded: usize,
     pub rhythm: Rhythm,
+    pub overlap: Overlap,
     pub growth: Growth,
     pub spares: Spares,
     /// Whether the op being recorded has started work by itself, such as a collective, a unit or a transfer.

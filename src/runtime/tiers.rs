@@ -1,9 +1,8 @@
-//! Whether a flush runs as one program, or in pieces.
+//! The programs that a flush runs as, and how well each is optimised.
 //!
-//! A whole training step takes long to compile, and the next one may differ. So a long region that is new runs in
-//! small pieces, which its layers share with each other and with other regions; after a change of shape only the pieces
-//! that see it are compiled. A region that keeps coming back is compiled whole during its third run, and is one program
-//! from its fourth.
+//! A long region is cut into blocks (`blocks.rs`). A block that is new is compiled with little effort if its tensors
+//! allow, and optimised during its third run. Where new blocks keep being made of the same ops, as in code whose path
+//! depends on its data, each runs in small pieces that all of them share until it has come back as often.
 //!
 //! A large captured program is a piece like no other: it is optimised at once, and by itself, so that a change around
 //! it does not compile it again. It joins the rest of its region only if that is a large part of the work.
@@ -16,6 +15,7 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
+use super::blocks::{self, Block};
 use super::graph::{Graph, Step};
 use super::link::Linked;
 use super::mode::is_deterministic;
@@ -26,7 +26,7 @@ use crate::compile::{Compiler, Effort};
 use crate::hlo::Function;
 
 /// A region of fewer pieces is cheap to compile whole.
-const FEWEST_PIECES: usize = 32;
+pub(super) const FEWEST_PIECES: usize = 32;
 /// So many ops before a large program or after it, as in choosing a token, are compiled once and never join it.
 const MOST_BESIDE: usize = 128;
 /// The most ops that a piece chains, apart from views.
@@ -51,17 +51,21 @@ pub(super) fn is_large(function: &Function) -> bool {
     function.traits.ops >= FEWEST_PIECES
 }
 
+pub(super) fn is_long(graph: &Graph) -> bool {
+    graph.steps.len() >= FEWEST_PIECES
+}
+
 /// Whether a large program takes in a view of so many elements. A smaller one is not worth a variant of the program.
 pub(super) fn is_worth_fusing(elements: i64) -> bool {
     elements >= 1 << 14
 }
 
-/// The long regions that a device has run, and their pieces, by [`Linked::identity`].
+/// The blocks that a device has run, and their pieces, by [`Linked::identity`].
 #[derive(Default)]
 pub(super) struct History {
     regions: HashMap<u64, Region>,
     pieces: HashMap<u64, Piece>,
-    /// How many long regions have run that were not hot. Were hot ones to count, a rare region beside them would be
+    /// How many flushes have had a block that was not hot. Were hot ones to count, a rare region beside them would be
     /// compiled hours into a job.
     clock: u64,
 }
@@ -82,26 +86,30 @@ enum Stage {
 }
 
 impl Region {
-    fn new(known: &mut HashMap<u64, Piece>, graph: &mut Graph, whole: &Linked, pieces: &[Linked], clock: u64) -> Self {
+    /// `copies` is how often its flush has it.
+    fn new(known: &mut HashMap<u64, Piece>, graph: &mut Graph, whole: &Linked, copies: u64, clock: u64) -> Self {
         let identities = |pieces: &[Linked]| pieces.iter().map(Linked::identity).collect::<HashSet<u64>>();
-        let distinct = identities(pieces);
+        let pieces = link_pieces(graph, whole.steps.clone(), LONGEST_CHAIN);
+        let distinct = identities(&pieces);
         let (mut uncompiled, mut unfamiliar, mut unseen) = (0, 0, 0);
         for &identity in &distinct {
             let piece = known.entry(identity).or_default();
+            piece.regions += u64::from(std::mem::replace(&mut piece.last_region, clock) != clock);
             uncompiled += usize::from(piece.effort.is_none());
             unfamiliar += usize::from(!piece.is_familiar());
-            unseen += usize::from(piece.regions == 0);
-            piece.regions += 1;
+            unseen += usize::from(piece.regions == 1);
         }
-        let has_large = graph.steps.iter().any(|step| is_large(&step.action.function));
+        let has_large = graph.steps[whole.steps.clone()].iter().any(|step| is_large(&step.action.function));
+        let mut kinds = || identities(&link_pieces(graph, whole.steps.clone(), 1)).len();
         // A few kinds of op in no order chain in countless ways.
-        let stage = if uncompiled > MOST_NEW_PIECES && 4 * identities(&link_pieces(graph, 1)).len() <= uncompiled {
+        let stage = if uncompiled > MOST_NEW_PIECES && 4 * kinds() <= uncompiled {
             Stage::Split(1)
-        // A piece takes about twice as long to compile by itself as within a larger program.
-        } else if has_large || pieces.len() >= FEWEST_PIECES.max(2 * unfamiliar) {
+        // A piece takes several times as long to compile by itself as within a larger program.
+        } else if has_large || (copies == 1 && pieces.len() >= FEWEST_PIECES.max(4 * unfamiliar)) {
             Stage::Split(LONGEST_CHAIN)
         } else {
-            Stage::Whole(effort(whole.traits.work, QUICK_WORK_OF_AN_OP / EXPECTED_RUNS * whole.steps.len() as u64))
+            let most_quick = QUICK_WORK_OF_AN_OP / EXPECTED_RUNS * whole.steps.len() as u64;
+            Stage::Whole(effort(whole.traits.work.saturating_mul(copies), most_quick))
         };
         // A loop's first turn is often a little different, as when an optimizer makes its state, but it counts.
         Self { runs: u64::from(2 * unseen <= distinct.len()), last_run: clock, stage }
@@ -118,8 +126,9 @@ impl Region {
 
 #[derive(Default)]
 struct Piece {
-    /// How many new regions have had it.
+    /// How many flushes have had it in a new block, and the clock at the last.
     regions: u64,
+    last_region: u64,
     /// All that it has done by itself.
     work: u64,
     effort: Option<Effort>,
@@ -128,7 +137,7 @@ struct Piece {
 impl Piece {
     /// Whether it has been compiled, or keeps turning up and is worth it.
     fn is_familiar(&self) -> bool {
-        self.effort.is_some() || self.regions >= 2
+        self.effort.is_some() || self.regions >= 5
     }
 
     /// The effort for a region whose work has been counted.
@@ -145,56 +154,106 @@ fn effort(work: u64, most_quick: u64) -> Effort {
     if work <= most_quick { Effort::Quick } else { Effort::Full }
 }
 
+/// How a region is cut.
+pub(super) enum Parts {
+    /// Work on replicas.
+    Unit,
+    /// With the one that is a large program's own, if any is.
+    Short(Ranges, Range<usize>),
+    Blocks(Vec<Block>),
+}
+
+type Ranges = SmallVec<[Range<usize>; 3]>;
+
+impl Parts {
+    /// Each of the steps at `alone` is kept apart from the others.
+    #[inline]
+    pub fn of(graph: &mut Graph, is_block: bool, alone: &[usize]) -> Self {
+        let length = graph.steps.len();
+        if graph.steps.first().is_some_and(|step| step.action.name == UNIT) {
+            Self::Unit
+        } else if let Some((parts, own)) = short_parts(graph).filter(|(parts, _)| !is_block || parts.is_empty()) {
+            Self::Short(parts, own)
+        } else if is_block || is_deterministic() {
+            Self::Blocks(vec![Block { steps: 0..length, is_update: false }])
+        } else {
+            Self::Blocks(blocks::cut(graph, alone))
+        }
+    }
+}
+
 impl History {
     /// Hands the launches that run the graph to `submit`, in order, each with its number of ops.
-    pub fn launch(&mut self, graph: &mut Graph, compiler: &Compiler, mut submit: impl FnMut(Launch, usize)) {
-        let length = graph.steps.len();
-        if length == 0 {
-            return;
-        }
+    pub fn launch(&mut self, graph: &mut Graph, parts: Parts, compiler: &Compiler, mut submit: impl FnMut(Launch, usize)) {
         let mut launch = |graph: &mut Graph, program: Linked, effort: Effort| {
             let ops = program.steps.len() + program.traits.ops;
             submit(program.launch(graph, effort, compiler), ops);
         };
-        if graph.steps[0].action.name == UNIT {
-            let unit = Linked::link(graph, 1..length);
-            let effort = effort(unit.traits.work, QUICK_WORK);
-            return launch(graph, unit, effort);
-        }
-        if let Some((parts, own)) = short_parts(graph) {
-            for steps in parts {
-                let program = Linked::link(graph, steps.clone());
-                let short = effort(program.traits.work, QUICK_WORK * steps.len() as u64);
-                launch(graph, program, if steps == own { Effort::Full } else { short });
+        match parts {
+            Parts::Unit => {
+                let unit = Linked::link(graph, 1..graph.steps.len());
+                let effort = effort(unit.traits.work, QUICK_WORK);
+                launch(graph, unit, effort);
             }
-            return;
+            Parts::Short(parts, own) => {
+                for steps in parts {
+                    let program = Linked::link(graph, steps.clone());
+                    let short = effort(program.traits.work, QUICK_WORK * steps.len() as u64);
+                    launch(graph, program, if steps == own { Effort::Full } else { short });
+                }
+            }
+            Parts::Blocks(blocks) => {
+                let blocks = blocks.into_iter().map(|block| Linked::link(graph, block.steps)).collect();
+                self.launch_blocks(graph, blocks, compiler, launch);
+            }
         }
+    }
 
-        let mut whole = Linked::link(graph, 0..length);
-        let work = whole.traits.work;
-        let (identity, hot) = (whole.identity(), effort(work, QUICK_WORK));
-        if is_deterministic() || self.regions.get(&identity).is_some_and(|region| matches!(region.stage, Stage::Hot)) {
-            return launch(graph, whole, hot);
-        }
+    fn launch_blocks(
+        &mut self,
+        graph: &mut Graph,
+        blocks: Vec<Linked>,
+        compiler: &Compiler,
+        mut launch: impl FnMut(&mut Graph, Linked, Effort),
+    ) {
         if self.regions.len() + self.pieces.len() > MOST_REMEMBERED {
             *self = Self::default();
         }
-        self.clock += 1;
-        let pieces = link_pieces(graph, LONGEST_CHAIN);
-        let region = self
-            .regions
-            .entry(identity)
-            .or_insert_with(|| Region::new(&mut self.pieces, graph, &whole, &pieces, self.clock));
-        let stage = region.stage;
-        if region.count(self.clock) {
-            region.stage = Stage::Hot;
-            whole.compile(graph, hot, compiler);
+        let identities: Vec<u64> = blocks.iter().map(Linked::identity).collect();
+        let is_hot = |it: &u64| self.regions.get(it).is_some_and(|region| matches!(region.stage, Stage::Hot));
+        // A layer's block gives the same bits wherever it is in the region.
+        let mut stages: HashMap<u64, Stage> =
+            identities.iter().filter(|it| is_deterministic() || is_hot(it)).map(|&it| (it, Stage::Hot)).collect();
+        self.clock += u64::from(identities.iter().any(|identity| !stages.contains_key(identity)));
+        for (mut block, identity) in blocks.into_iter().zip(&identities) {
+            let hot = effort(block.traits.work, QUICK_WORK);
+            let stage = *stages.entry(*identity).or_insert_with(|| {
+                let copies = identities.iter().filter(|&other| other == identity).count() as u64;
+                let new = || Region::new(&mut self.pieces, graph, &block, copies, self.clock);
+                let region = self.regions.entry(*identity).or_insert_with(new);
+                let stage = region.stage;
+                if region.count(self.clock) {
+                    region.stage = Stage::Hot;
+                    block.compile(graph, hot, compiler);
+                }
+                stage
+            });
+            match stage {
+                Stage::Hot => launch(graph, block, hot),
+                Stage::Whole(effort) => launch(graph, block, effort),
+                Stage::Split(chain) => self.launch_pieces(graph, block.steps, chain, &mut launch),
+            }
         }
-        let pieces = match stage {
-            Stage::Whole(effort) => return launch(graph, whole, effort),
-            Stage::Split(chain) if chain != LONGEST_CHAIN => link_pieces(graph, chain),
-            _ => pieces,
-        };
+    }
+
+    fn launch_pieces(
+        &mut self,
+        graph: &mut Graph,
+        steps: Range<usize>,
+        longest_chain: usize,
+        mut launch: impl FnMut(&mut Graph, Linked, Effort),
+    ) {
+        let pieces = link_pieces(graph, steps, longest_chain);
         for piece in &pieces {
             let known = self.pieces.entry(piece.identity()).or_default();
             known.work = known.work.saturating_add(piece.traits.work);
@@ -208,11 +267,9 @@ impl History {
     }
 }
 
-type Parts = SmallVec<[Range<usize>; 3]>;
-
 /// For a short region, its programs, and which of them is a large one's own if any is.
 #[inline]
-fn short_parts(graph: &Graph) -> Option<(Parts, Range<usize>)> {
+fn short_parts(graph: &Graph) -> Option<(Ranges, Range<usize>)> {
     let length = graph.steps.len();
     let mut large = (0..length).filter(|&at| is_large(&graph.steps[at].action.function));
     let (first_large, has_two) = (large.next(), large.next().is_some());
@@ -228,23 +285,25 @@ fn short_parts(graph: &Graph) -> Option<(Parts, Range<usize>)> {
 }
 
 /// The programs that a region runs as once it has come back often enough.
-pub(super) fn settled(graph: &Graph) -> Parts {
-    let is_unit = graph.steps.first().is_some_and(|step| step.action.name == UNIT);
-    let whole = || std::iter::once(usize::from(is_unit)..graph.steps.len()).collect();
-    short_parts(graph).filter(|_| !is_unit).map_or_else(whole, |(parts, _)| parts)
+pub(super) fn settled(graph: &mut Graph) -> Ranges {
+    match Parts::of(graph, false, &[]) {
+        Parts::Unit => std::iter::once(1..graph.steps.len()).collect(),
+        Parts::Short(parts, _) => parts,
+        Parts::Blocks(blocks) => blocks.into_iter().map(|block| block.steps).collect(),
+    }
 }
 
-fn link_pieces(graph: &mut Graph, longest_chain: usize) -> Vec<Linked> {
-    split(graph, longest_chain).into_iter().map(|steps| Linked::link(graph, steps)).collect()
+fn link_pieces(graph: &mut Graph, steps: Range<usize>, longest_chain: usize) -> Vec<Linked> {
+    split(graph, steps, longest_chain).into_iter().map(|steps| Linked::link(graph, steps)).collect()
 }
 
 /// Cuts the steps into pieces: each a step, with those just before it whose outputs nothing else needs. A costly step
 /// takes in only its views, so that it is compiled once whatever surrounds it.
-fn split(graph: &Graph, longest_chain: usize) -> Vec<Range<usize>> {
+fn split(graph: &Graph, steps: Range<usize>, longest_chain: usize) -> Vec<Range<usize>> {
     let mut pieces: Vec<Range<usize>> = Vec::new();
     // Nothing joins the piece that starts at `sealed`.
     let (mut room, mut sealed) = (0, usize::MAX);
-    for (at, step) in graph.steps.iter().enumerate().rev() {
+    for (at, step) in steps.rev().map(|at| (at, &graph.steps[at])) {
         // Programs are kept apart anyway.
         if step.action.is_barrier() || at >= sealed {
             continue;

@@ -12,7 +12,7 @@ use crate::hlo::{Tuple, target};
 use crate::ops::{self, Op, Settings};
 use crate::pjrt::Buffer;
 use crate::profile::{self, Kind, Open};
-use crate::tensor::Geometry;
+use crate::tensor::{Geometry, host_buffer};
 use crate::{DType, ErrorKind, Result, ensure};
 
 /// A view of a storage up to this size is cut out on the host, which spares a program for each such view.
@@ -43,7 +43,7 @@ impl Stream {
             // In the host's memory the call itself makes the copy.
             let is_over = device.client.abilities().host_memory;
             let copy = (!is_over).then(|| self.follow_copy("an upload", &buffer, data.len())).transpose()?;
-            Array::promised(Promise::transferred(buffer, copy, Hazards::default()))
+            Array::promised(Promise::transferred(buffer, copy, Hazards::default(), None))
         };
         observer::uploaded(&array, || geometry.ty());
         drop(span);
@@ -130,7 +130,12 @@ impl Stream {
         let buffer = array.flushed().verified()?;
         let _span = self.span(Kind::Download, out.len());
         let (bytes, place) = (out.len(), || self.device().name_of(self.id));
-        buffer.read(out).map_err(|error| error.context(format_args!("reading {bytes} bytes on {}", place())))
+        let read = match &array.flushed().layout {
+            None => buffer.read(out),
+            Some(layout) => host_buffer(layout.padded_ty().nbytes())
+                .and_then(|mut padded| buffer.read(&mut padded).map(|()| layout.collect(&padded, out))),
+        };
+        read.map_err(|error| error.context(format_args!("reading {bytes} bytes on {}", place())))
     }
 
     fn span(&self, kind: Kind, bytes: usize) -> Option<Open> {
@@ -175,7 +180,7 @@ impl Stream {
             let _span = self.span(Kind::PeerCopy, geometry.nbytes());
             let buffer = self.allocating(geometry.nbytes(), || buffer.copy_to(device.chip()))?;
             let copy = self.follow_copy("a copy between devices", &buffer, geometry.nbytes())?;
-            Array::promised(Promise::transferred(buffer, Some(copy), promise.hazards.unsettled()))
+            Array::promised(Promise::transferred(buffer, Some(copy), promise.hazards.unsettled(), promise.layout.clone()))
         };
         observer::uploaded(&copy, || geometry.ty());
         self.record(|recorder| {

@@ -1,0 +1,182 @@
+//! Cuts a long region into blocks, each of which is a program.
+//!
+//! A model's layers are the same ops on other tensors, so a block for each is compiled once however deep the model is.
+//! The optimizer's step is a stretch of its own, since its first differs from the rest. And the device can start on a
+//! block while the host records the next (`overlap.rs`).
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+use smallvec::SmallVec;
+
+use super::graph::{Graph, Step};
+use super::tape::VIEW;
+use super::tiers::{FEWEST_PIECES, is_large};
+
+/// Layers with fewer steps share a block. Recording so many takes several times as long as a launch.
+const SHORTEST_BLOCK: usize = 64;
+/// What does not repeat is cut into blocks of about this length, if it has products to give the device.
+const LONGEST_BLOCK: usize = 384;
+/// A period shows in the distance between equal runs of so many steps.
+const SAMPLE: usize = 8;
+const MOST_PERIODS: usize = 6;
+
+pub(super) struct Block {
+    pub steps: Range<usize>,
+    /// Set if it is part of an optimizer's step, whose ops are no longer in the order of their calls.
+    pub is_update: bool,
+}
+
+/// The blocks, in order. Each of the steps at `alone` is one.
+pub(super) fn cut(graph: &mut Graph, alone: &[usize]) -> Vec<Block> {
+    let length = graph.steps.len();
+    if graph.steps.iter().any(|step| is_large(&step.action.function)) {
+        return vec![Block { steps: 0..length, is_update: false }];
+    }
+    let updates = update_stretches(graph, alone);
+    updates.iter().for_each(|stretch| graph.reorder(stretch.clone(), &by_tensor(graph, stretch.clone())));
+    let ends = updates.iter().flat_map(|it| [it.start, it.end]).chain(alone.iter().flat_map(|&at| [at, at + 1]));
+    let mut ends: Vec<usize> = ends.chain([0, length]).collect();
+    ends.sort_unstable();
+    ends.dedup();
+
+    let ops: Vec<u64> = graph.steps.iter().map(|step| step.action.function.fingerprint as u64).collect();
+    let mut cutter = Cutter { steps: &graph.steps, ops, costs: cut_costs(graph), ends: Vec::new() };
+    let mut blocks = Vec::new();
+    for stretch in ends.windows(2).map(|pair| pair[0]..pair[1]) {
+        cutter.cut(stretch.clone());
+        let (mut start, is_update) = (stretch.start, updates.contains(&stretch));
+        blocks.extend(cutter.ends.drain(..).map(|end| Block { steps: std::mem::replace(&mut start, end)..end, is_update }));
+    }
+    blocks.retain(|block| graph.steps[block.steps.clone()].iter().any(|step| !step.action.is_barrier()));
+    blocks
+}
+
+/// The long stretches of cheap steps of which many update a tensor in place.
+fn update_stretches(graph: &Graph, alone: &[usize]) -> Vec<Range<usize>> {
+    let steps = &graph.steps;
+    let ends_it = |&at: &usize| steps[at].action.function.traits.is_costly || steps[at].action.is_barrier() || alone.contains(&at);
+    let mut start = 0;
+    let stretches = (0..steps.len()).filter(ends_it).chain([steps.len()]).map(|end| std::mem::replace(&mut start, end + 1)..end);
+    let updates = |stretch: &Range<usize>| steps[stretch.clone()].iter().filter(|it| !steps.updates_of(it).is_empty()).count();
+    stretches.filter(|stretch| stretch.len() >= FEWEST_PIECES && 8 * updates(stretch) >= stretch.len()).collect()
+}
+
+/// An order in which each step comes as late as it can. An optimizer calls each op for all the weights in turn, and this
+/// puts all the ops on one weight together, where they fuse, and repeat from layer to layer.
+fn by_tensor(graph: &Graph, stretch: Range<usize>) -> Vec<usize> {
+    let steps = &graph.steps[stretch];
+    let mut makers = vec![None; graph.slots.len()];
+    let mut is_needed = vec![false; steps.len()];
+    for (at, step) in steps.iter().enumerate() {
+        step.inputs.iter().filter_map(|&input| makers[input]).for_each(|maker: usize| is_needed[maker] = true);
+        makers[step.outputs.clone()].fill(Some(at));
+    }
+    let (mut order, mut is_placed, mut path) = (Vec::with_capacity(steps.len()), vec![false; steps.len()], Vec::new());
+    for last in (0..steps.len()).filter(|&at| !is_needed[at]) {
+        path.push((last, 0));
+        while let Some((at, input)) = path.pop() {
+            let Some(&slot) = steps[at].inputs.get(input) else {
+                order.push(at);
+                continue;
+            };
+            path.push((at, input + 1));
+            path.extend(makers[slot].filter(|&maker| !std::mem::replace(&mut is_placed[maker], true)).map(|it| (it, 0)));
+        }
+    }
+    order
+}
+
+/// For each position, the bytes that a cut there would make the device store only to read them again. A product's result
+/// is stored anyway. A view is not, and can be far larger than what it shows.
+fn cut_costs(graph: &Graph) -> Vec<i64> {
+    let (mut changes, mut first_reader) = (vec![0; graph.steps.len() + 2], vec![0; graph.slots.len()]);
+    for (at, step) in graph.steps.iter().enumerate().rev() {
+        step.inputs.iter().for_each(|&input| first_reader[input] = at);
+        let function = &step.action.function;
+        for (slot, ty) in step.outputs.clone().zip(&function.results).filter(|_| !function.traits.is_costly) {
+            let bytes = ty.nbytes().min(1 << 40) as i64 * if step.action.name == VIEW { 4 } else { 1 };
+            changes[at + 1] += bytes;
+            changes[first_reader[slot].max(at) + 1] -= bytes;
+        }
+    }
+    changes.iter().scan(0, |cost, change| Some((*cost += change, *cost).1)).collect()
+}
+
+struct Cutter<'a> {
+    steps: &'a [Step],
+    ops: Vec<u64>,
+    costs: Vec<i64>,
+    /// Those of the blocks so far.
+    ends: Vec<usize>,
+}
+
+impl Cutter<'_> {
+    fn cheapest(&self, positions: Range<usize>) -> usize {
+        positions.min_by_key(|&at| self.costs[at]).expect("there is a position to choose")
+    }
+
+    fn cut(&mut self, stretch: Range<usize>) {
+        if let Some((run, period)) = longest_run(&self.ops[stretch.clone()]) {
+            let (run, slack) = (stretch.start + run.start..stretch.start + run.end, run.len() % period);
+            let first = self.cheapest(run.start..run.start + slack + 1);
+            let last = first + run.len() - slack;
+            self.cut(stretch.start..first);
+            self.ends.extend((first + period..=last).step_by(period));
+            return self.cut(last..stretch.end);
+        }
+        let mut start = stretch.start;
+        let is_costly = self.steps[stretch.clone()].iter().any(|step| step.action.function.traits.is_costly);
+        while is_costly && stretch.end - start > LONGEST_BLOCK {
+            start = self.cheapest(start + LONGEST_BLOCK / 2..start + LONGEST_BLOCK - SHORTEST_BLOCK);
+            self.ends.push(start);
+        }
+        self.ends.extend((!stretch.is_empty()).then_some(stretch.end));
+    }
+}
+
+/// The run whose repeats spare most compiling, with the length of its blocks.
+fn longest_run(ops: &[u64]) -> Option<(Range<usize>, usize)> {
+    if ops.len() < 2 * SHORTEST_BLOCK {
+        return None;
+    }
+    let (mut last_seen, mut votes) = (HashMap::default(), vec![0usize; ops.len()]);
+    for (at, sample) in ops.windows(SAMPLE).enumerate() {
+        let hash = sample.iter().fold(0u64, |hash, op| hash.rotate_left(5) ^ op);
+        last_seen.insert(hash, at).into_iter().for_each(|before| votes[at - before] += 1);
+    }
+    let mut periods: SmallVec<[usize; 32]> = (1..=ops.len() / 2).filter(|&period| votes[period] > 0).collect();
+    // A layer's own repeats outvote it, but with shorter distances.
+    periods.sort_by_key(|&period| std::cmp::Reverse(votes[period] * period.min(SHORTEST_BLOCK)));
+
+    let (mut best, mut most_spared) = (None, 0);
+    for period in periods.into_iter().take(MOST_PERIODS) {
+        let (block, mut start) = (SHORTEST_BLOCK.next_multiple_of(period), 0);
+        for end in (0..ops.len() - period).filter(|&at| ops[at] != ops[at + period]).chain([ops.len() - period]) {
+            let run = std::mem::replace(&mut start, end + 1)..end + period;
+            let spared = (run.len() / block).saturating_sub(1) * block;
+            if spared > most_spared {
+                (best, most_spared) = (Some((run, block)), spared);
+            }
+        }
+    }
+    best
+}
+
+#[cfg(test)]
+mod tests {
+    use super::longest_run;
+
+    #[test]
+    fn finds_layers_that_have_repeats_of_their_own() {
+        let layer: Vec<u64> = (100..120).cycle().take(60).chain(200..230).collect();
+        let ops: Vec<u64> = (0..25).chain(layer.repeat(4)).chain(100..105).chain(300..340).collect();
+        assert_eq!(longest_run(&ops), Some((25..390, 90)));
+    }
+
+    #[test]
+    fn short_layers_share_a_block() {
+        assert_eq!(longest_run(&[1, 2, 3, 4, 5].repeat(30)), Some((0..150, 65)));
+        assert_eq!(longest_run(&[1, 2, 3, 4, 5].repeat(25)), None);
+    }
+}

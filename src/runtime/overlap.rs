@@ -1,0 +1,110 @@
+//! Starts the device on a step that repeats while the host still records it.
+//!
+//! A loop that reads its loss would otherwise have the two take turns. So a stream remembers the blocks of the regions
+//! that have come back, and flushes one as soon as its tape begins with it again. A wrong guess costs a program at most.
+
+use super::blocks::Block;
+use super::graph::Graph;
+use super::tape::Node;
+
+/// A block is flushed this many nodes after its end, when its temporaries are gone and need not be outputs.
+const LAG: usize = 48;
+/// The tape's length at which it is first compared with the blocks.
+const FIRST_LOOK: usize = 16;
+/// The oldest is forgotten.
+const MOST_KNOWN: usize = 256;
+
+#[derive(PartialEq, Eq)]
+struct Known {
+    /// The position and the fingerprint of each node that was live.
+    nodes: Vec<(u32, u64)>,
+    length: usize,
+    lag: usize,
+    is_update: bool,
+}
+
+impl Known {
+    fn begins(&self, nodes: &[Node]) -> bool {
+        let differs = |&(at, op): &(u32, u64)| Some(nodes.get(at as usize)?.action.function.fingerprint as u64 != op);
+        !self.nodes.iter().map_while(differs).any(|differs| differs)
+    }
+}
+
+pub(super) struct Overlap {
+    known: Vec<Known>,
+    /// The tape's length at which to look next.
+    due: usize,
+}
+
+impl Default for Overlap {
+    fn default() -> Self {
+        Self { known: Vec::new(), due: FIRST_LOOK }
+    }
+}
+
+/// What to flush from the front of a tape.
+pub(super) struct Front {
+    pub length: usize,
+    /// Whether it is one block. An optimizer's step is cut anew.
+    pub is_block: bool,
+}
+
+impl Overlap {
+    /// Remembers the blocks of a region of so many nodes.
+    pub fn learn(&mut self, graph: &Graph, blocks: &[Block], length: usize) {
+        let stretches: Vec<&[Block]> = blocks.chunk_by(|a, b| a.is_update && b.is_update).collect();
+        if stretches.len() < 2 || !graph.steps.iter().any(|step| step.action.function.traits.is_costly) {
+            return;
+        }
+        let mut start = 0;
+        for (at, stretch) in stretches.iter().enumerate() {
+            let range = stretch[0].steps.start..stretch[stretch.len() - 1].steps.end;
+            let steps = graph.steps[range.clone()].iter();
+            let mut nodes: Vec<_> = steps.map(|it| (it.node - start as u32, it.action.function.fingerprint as u64)).collect();
+            nodes.sort_unstable();
+            let own = nodes.last().map_or(0, |&(last, _)| last as usize + 1);
+            let (length, lag) = match stretches.get(at + 1) {
+                None => (length - start, 1),
+                // By an optimizer's first update the backward pass has let go of everything.
+                Some([next, ..]) if next.is_update => {
+                    let updates = graph.steps[range.end..].iter().filter(|it| !graph.steps.updates_of(it).is_empty());
+                    (own, updates.map(|it| it.node as usize + 1 - start - own).fold(LAG, usize::min))
+                }
+                Some(_) => (own, LAG),
+            };
+            let known = Known { nodes, length, lag, is_update: stretch[0].is_update };
+            start += length;
+            if !self.known.contains(&known) {
+                self.known.truncate(MOST_KNOWN - 1);
+                self.known.insert(0, known);
+            }
+        }
+    }
+
+    pub fn note_flush(&mut self) {
+        self.due = FIRST_LOOK;
+    }
+
+    /// Until the next flush.
+    pub fn give_up(&mut self) {
+        self.due = usize::MAX;
+    }
+
+    /// Whether the tape may begin with a known block, which nothing else should cut.
+    #[inline(always)]
+    pub fn is_expecting(&self) -> bool {
+        self.due != FIRST_LOOK && self.due != usize::MAX
+    }
+
+    /// The known block with which `nodes` begin, if it is time to flush that.
+    #[inline(always)]
+    pub fn front(&mut self, nodes: &[Node]) -> Option<Front> {
+        if nodes.len() < self.due { None } else { self.look(nodes) }
+    }
+
+    fn look(&mut self, nodes: &[Node]) -> Option<Front> {
+        let first = self.known.iter().filter(|known| known.begins(nodes)).min_by_key(|known| known.length + known.lag);
+        self.due = first.map_or(usize::MAX, |known| known.length + known.lag);
+        first.filter(|_| self.due <= nodes.len()).map(|known| Front { length: known.length, is_block: !known.is_update })
+    }
+}

@@ -27,6 +27,7 @@ pub(super) struct Array {
     update: AtomicUsize,
     /// One more than [`Array::last_reader`], or zero.
     reader: AtomicU64,
+    let_go_at: AtomicUsize,
 }
 
 impl Array {
@@ -74,6 +75,16 @@ impl Array {
     #[inline(always)]
     pub fn last_reader(&self) -> Option<u64> {
         self.reader.load(Relaxed).checked_sub(1)
+    }
+
+    #[inline(always)]
+    pub fn note_let_go(&self, position: usize) {
+        self.let_go_at.store(position, Relaxed);
+    }
+
+    /// The end of its node's tape when a storage last let go of it there, or zero.
+    pub fn let_go_at(&self) -> usize {
+        self.let_go_at.load(Relaxed)
     }
 
     /// The stream whose tape holds its node, until that is flushed.
@@ -144,7 +155,12 @@ impl Promise {
     }
 
     /// `copy` fills the buffer, if that is not over yet.
-    pub fn transferred(buffer: Buffer, copy: Option<Arc<Completion>>, hazards: Hazards, layout: Option<Arc<Layout>>) -> Arc<Self> {
+    pub fn transferred(
+        buffer: Buffer,
+        copy: Option<Arc<Completion>>,
+        hazards: Hazards,
+        layout: Option<Arc<Layout>>,
+    ) -> Arc<Self> {
         Arc::new(Self { buffer: OnceLock::from(Ok(buffer)), launch: copy, placeholder: None, hazards, layout })
     }
 

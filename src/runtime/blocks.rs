@@ -15,6 +15,8 @@ use super::tiers::{FEWEST_PIECES, is_large};
 
 /// Layers with fewer steps share a block. Recording so many takes several times as long as a launch.
 const SHORTEST_BLOCK: usize = 64;
+/// Elementwise ops in a chain fuse, so they compile quickly and lose more by a cut.
+const SHORTEST_CHAIN: usize = 256;
 /// What does not repeat is cut into blocks of about this length, if it has products to give the device.
 const LONGEST_BLOCK: usize = 384;
 /// A period shows in the distance between equal runs of so many steps.
@@ -27,11 +29,17 @@ pub(super) struct Block {
     pub is_update: bool,
 }
 
+impl Block {
+    pub fn whole(graph: &Graph) -> Self {
+        Self { steps: 0..graph.steps.len(), is_update: false }
+    }
+}
+
 /// The blocks, in order. Each of the steps at `alone` is one.
 pub(super) fn cut(graph: &mut Graph, alone: &[usize]) -> Vec<Block> {
     let length = graph.steps.len();
     if graph.steps.iter().any(|step| is_large(&step.action.function)) {
-        return vec![Block { steps: 0..length, is_update: false }];
+        return vec![Block::whole(graph)];
     }
     let updates = update_stretches(graph, alone);
     updates.iter().for_each(|stretch| graph.reorder(stretch.clone(), &by_tensor(graph, stretch.clone())));
@@ -40,13 +48,13 @@ pub(super) fn cut(graph: &mut Graph, alone: &[usize]) -> Vec<Block> {
     ends.sort_unstable();
     ends.dedup();
 
-    let ops: Vec<u64> = graph.steps.iter().map(|step| step.action.function.fingerprint as u64).collect();
-    let mut cutter = Cutter { steps: &graph.steps, ops, costs: cut_costs(graph), ends: Vec::new() };
     let mut blocks = Vec::new();
     for stretch in ends.windows(2).map(|pair| pair[0]..pair[1]) {
-        cutter.cut(stretch.clone());
         let (mut start, is_update) = (stretch.start, updates.contains(&stretch));
-        blocks.extend(cutter.ends.drain(..).map(|end| Block { steps: std::mem::replace(&mut start, end)..end, is_update }));
+        for end in Cutter::ends(&graph.steps[stretch.clone()], graph.slots.len(), is_update) {
+            let end = stretch.start + end;
+            blocks.push(Block { steps: std::mem::replace(&mut start, end)..end, is_update });
+        }
     }
     blocks.retain(|block| graph.steps[block.steps.clone()].iter().any(|step| !step.action.is_barrier()));
     blocks
@@ -55,10 +63,14 @@ pub(super) fn cut(graph: &mut Graph, alone: &[usize]) -> Vec<Block> {
 /// The long stretches of cheap steps of which many update a tensor in place.
 fn update_stretches(graph: &Graph, alone: &[usize]) -> Vec<Range<usize>> {
     let steps = &graph.steps;
-    let ends_it = |&at: &usize| steps[at].action.function.traits.is_costly || steps[at].action.is_barrier() || alone.contains(&at);
+    let ends_it = |&at: &usize| {
+        steps[at].action.function.traits.is_costly || steps[at].action.is_barrier() || alone.contains(&at)
+    };
     let mut start = 0;
-    let stretches = (0..steps.len()).filter(ends_it).chain([steps.len()]).map(|end| std::mem::replace(&mut start, end + 1)..end);
-    let updates = |stretch: &Range<usize>| steps[stretch.clone()].iter().filter(|it| !steps.updates_of(it).is_empty()).count();
+    let stretches =
+        (0..steps.len()).filter(ends_it).chain([steps.len()]).map(|end| std::mem::replace(&mut start, end + 1)..end);
+    let updates =
+        |stretch: &Range<usize>| steps[stretch.clone()].iter().filter(|it| !steps.updates_of(it).is_empty()).count();
     stretches.filter(|stretch| stretch.len() >= FEWEST_PIECES && 8 * updates(stretch) >= stretch.len()).collect()
 }
 
@@ -81,7 +93,9 @@ fn by_tensor(graph: &Graph, stretch: Range<usize>) -> Vec<usize> {
                 continue;
             };
             path.push((at, input + 1));
-            path.extend(makers[slot].filter(|&maker| !std::mem::replace(&mut is_placed[maker], true)).map(|it| (it, 0)));
+            path.extend(
+                makers[slot].filter(|&maker| !std::mem::replace(&mut is_placed[maker], true)).map(|it| (it, 0)),
+            );
         }
     }
     order
@@ -89,9 +103,9 @@ fn by_tensor(graph: &Graph, stretch: Range<usize>) -> Vec<usize> {
 
 /// For each position, the bytes that a cut there would make the device store only to read them again. A product's result
 /// is stored anyway. A view is not, and can be far larger than what it shows.
-fn cut_costs(graph: &Graph) -> Vec<i64> {
-    let (mut changes, mut first_reader) = (vec![0; graph.steps.len() + 2], vec![0; graph.slots.len()]);
-    for (at, step) in graph.steps.iter().enumerate().rev() {
+fn cut_costs(steps: &[Step], slots: usize) -> Vec<i64> {
+    let (mut changes, mut first_reader) = (vec![0; steps.len() + 2], vec![0; slots]);
+    for (at, step) in steps.iter().enumerate().rev() {
         step.inputs.iter().for_each(|&input| first_reader[input] = at);
         let function = &step.action.function;
         for (slot, ty) in step.outputs.clone().zip(&function.results).filter(|_| !function.traits.is_costly) {
@@ -103,21 +117,34 @@ fn cut_costs(graph: &Graph) -> Vec<i64> {
     changes.iter().scan(0, |cost, change| Some((*cost += change, *cost).1)).collect()
 }
 
+/// Cuts one stretch, by its own steps alone, so that it is cut alike when it is flushed by itself.
 struct Cutter<'a> {
     steps: &'a [Step],
     ops: Vec<u64>,
     costs: Vec<i64>,
+    shortest: usize,
     /// Those of the blocks so far.
     ends: Vec<usize>,
 }
 
-impl Cutter<'_> {
+impl<'a> Cutter<'a> {
+    fn ends(steps: &'a [Step], slots: usize, is_update: bool) -> Vec<usize> {
+        let shortest = if is_update || is_costly(steps) { SHORTEST_BLOCK } else { SHORTEST_CHAIN };
+        if steps.len() < 2 * shortest {
+            return vec![steps.len()];
+        }
+        let ops = steps.iter().map(|step| step.action.function.fingerprint as u64).collect();
+        let mut cutter = Self { steps, ops, costs: cut_costs(steps, slots), shortest, ends: Vec::new() };
+        cutter.cut(0..steps.len());
+        cutter.ends
+    }
+
     fn cheapest(&self, positions: Range<usize>) -> usize {
         positions.min_by_key(|&at| self.costs[at]).expect("there is a position to choose")
     }
 
     fn cut(&mut self, stretch: Range<usize>) {
-        if let Some((run, period)) = longest_run(&self.ops[stretch.clone()]) {
+        if let Some((run, period)) = longest_run(&self.ops[stretch.clone()], self.shortest) {
             let (run, slack) = (stretch.start + run.start..stretch.start + run.end, run.len() % period);
             let first = self.cheapest(run.start..run.start + slack + 1);
             let last = first + run.len() - slack;
@@ -126,8 +153,7 @@ impl Cutter<'_> {
             return self.cut(last..stretch.end);
         }
         let mut start = stretch.start;
-        let is_costly = self.steps[stretch.clone()].iter().any(|step| step.action.function.traits.is_costly);
-        while is_costly && stretch.end - start > LONGEST_BLOCK {
+        while stretch.end - start > LONGEST_BLOCK && is_costly(&self.steps[start..stretch.end]) {
             start = self.cheapest(start + LONGEST_BLOCK / 2..start + LONGEST_BLOCK - SHORTEST_BLOCK);
             self.ends.push(start);
         }
@@ -135,9 +161,13 @@ impl Cutter<'_> {
     }
 }
 
+pub(super) fn is_costly(steps: &[Step]) -> bool {
+    steps.iter().any(|step| step.action.function.traits.is_costly)
+}
+
 /// The run whose repeats spare most compiling, with the length of its blocks.
-fn longest_run(ops: &[u64]) -> Option<(Range<usize>, usize)> {
-    if ops.len() < 2 * SHORTEST_BLOCK {
+fn longest_run(ops: &[u64], shortest: usize) -> Option<(Range<usize>, usize)> {
+    if ops.len() < 2 * shortest {
         return None;
     }
     let (mut last_seen, mut votes) = (HashMap::default(), vec![0usize; ops.len()]);
@@ -147,11 +177,11 @@ fn longest_run(ops: &[u64]) -> Option<(Range<usize>, usize)> {
     }
     let mut periods: SmallVec<[usize; 32]> = (1..=ops.len() / 2).filter(|&period| votes[period] > 0).collect();
     // A layer's own repeats outvote it, but with shorter distances.
-    periods.sort_by_key(|&period| std::cmp::Reverse(votes[period] * period.min(SHORTEST_BLOCK)));
+    periods.sort_by_key(|&period| std::cmp::Reverse(votes[period] * period.min(shortest)));
 
     let (mut best, mut most_spared) = (None, 0);
     for period in periods.into_iter().take(MOST_PERIODS) {
-        let (block, mut start) = (SHORTEST_BLOCK.next_multiple_of(period), 0);
+        let (block, mut start) = (shortest.next_multiple_of(period), 0);
         for end in (0..ops.len() - period).filter(|&at| ops[at] != ops[at + period]).chain([ops.len() - period]) {
             let run = std::mem::replace(&mut start, end + 1)..end + period;
             let spared = (run.len() / block).saturating_sub(1) * block;
@@ -171,12 +201,12 @@ mod tests {
     fn finds_layers_that_have_repeats_of_their_own() {
         let layer: Vec<u64> = (100..120).cycle().take(60).chain(200..230).collect();
         let ops: Vec<u64> = (0..25).chain(layer.repeat(4)).chain(100..105).chain(300..340).collect();
-        assert_eq!(longest_run(&ops), Some((25..390, 90)));
+        assert_eq!(longest_run(&ops, 64), Some((25..390, 90)));
     }
 
     #[test]
     fn short_layers_share_a_block() {
-        assert_eq!(longest_run(&[1, 2, 3, 4, 5].repeat(30)), Some((0..150, 65)));
-        assert_eq!(longest_run(&[1, 2, 3, 4, 5].repeat(25)), None);
+        assert_eq!(longest_run(&[1, 2, 3, 4, 5].repeat(30), 64), Some((0..150, 65)));
+        assert_eq!(longest_run(&[1, 2, 3, 4, 5].repeat(25), 64), None);
     }
 }

@@ -37,6 +37,7 @@ pub struct Device {
     default_stream: OnceLock<Arc<Stream>>,
     /// By stream. A storage can be dropped under `state`, so the tapes cannot hold these.
     dropped: [AtomicUsize; DROP_COUNTERS],
+    recorded: [AtomicUsize; DROP_COUNTERS],
 }
 
 #[derive(Default)]
@@ -63,6 +64,7 @@ impl Device {
             history: Mutex::new((History::default(), Padder::new(padding))),
             default_stream: OnceLock::new(),
             dropped: [const { AtomicUsize::new(0) }; DROP_COUNTERS],
+            recorded: [const { AtomicUsize::new(0) }; DROP_COUNTERS],
         }
     }
 
@@ -92,6 +94,12 @@ impl Device {
     #[inline(always)]
     pub(super) fn dropped(&self, stream: u64) -> usize {
         self.dropped[stream as usize % DROP_COUNTERS].load(Relaxed)
+    }
+
+    /// The end of the stream's tape after its last op.
+    #[inline(always)]
+    pub(super) fn recorded(&self, stream: u64) -> usize {
+        self.recorded[stream as usize % DROP_COUNTERS].load(Relaxed)
     }
 
     pub(super) fn note_dropped(&self, stream: u64, bytes: usize) {
@@ -138,6 +146,7 @@ impl Device {
     /// Launches what fused mode has no reason to keep waiting, after an op.
     #[inline(always)]
     pub(super) fn flush_as_due(&'static self, tape: &mut Tape) {
+        self.recorded[tape.stream as usize % DROP_COUNTERS].store(tape.end(), Relaxed);
         while let Some(front) = tape.known_front() {
             self.flush_front(tape, front);
         }
@@ -161,14 +170,12 @@ impl Device {
         observer::flushed(&graph);
         let (history, padder) = &mut *self.history.lock();
         let is_free = is_free && Mode::in_effect().is_ok_and(|mode| mode == Mode::Fused);
-        let (is_repeat, alone) = match is_free.then(|| padder.pad(&mut graph)) {
-            Some(Shapes::Padded { exact }) => (false, exact),
-            shapes => (matches!(shapes, Some(Shapes::Exact { is_repeat: true })), Vec::new()),
-        };
+        let shapes = is_free.then(|| padder.pad(&mut graph));
         self.convert_inputs(tape, &mut graph);
-        let parts = Parts::of(&mut graph, is_block, &alone);
-        if let (Parts::Blocks(blocks), true) = (&parts, is_repeat) {
-            tape.overlap.learn(&graph, blocks, length);
+        let parts =
+            Parts::of(&mut graph, is_block, if let Some(Shapes::Padded { exact }) = &shapes { exact } else { &[] });
+        if let (Parts::Blocks(blocks), Some(Shapes::Exact { is_repeat })) = (&parts, shapes) {
+            tape.overlap.prepare(&mut graph, blocks, tape.flushed - length..tape.flushed, is_repeat);
         }
         history.launch(&mut graph, parts, self.compiler, |launch, ops| self.submit(tape, launch, ops));
         tape.spares.take_in(graph.into_arrays());

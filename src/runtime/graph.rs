@@ -42,6 +42,11 @@ impl Slot {
         self.is_held |= Arc::strong_count(self.array.insert(array)) > 1;
     }
 
+    /// Makes it outlive the steps before `end`.
+    pub fn keep_after(&mut self, end: usize) {
+        self.needed_until = self.needed_until.max(end + 1);
+    }
+
     pub fn is_read(&self) -> bool {
         self.needed_until > 0
     }

@@ -3,8 +3,10 @@
 //! A loop that reads its loss would otherwise have the two take turns. So a stream remembers the blocks of the regions
 //! that have come back, and flushes one as soon as its tape begins with it again. A wrong guess costs a program at most.
 
-use super::blocks::Block;
-use super::graph::Graph;
+use std::ops::Range;
+
+use super::blocks::{Block, is_costly};
+use super::graph::{Graph, Step};
 use super::tape::Node;
 
 /// A block is flushed this many nodes after its end, when its temporaries are gone and need not be outputs.
@@ -49,31 +51,46 @@ pub(super) struct Front {
     pub is_block: bool,
 }
 
+/// The parts in which a region of so many nodes is flushed once it is known, each with the end of its steps.
+fn parts(graph: &Graph, blocks: &[Block], length: usize) -> Vec<(Known, usize)> {
+    let stretches: Vec<&[Block]> = blocks.chunk_by(|a, b| a.is_update && b.is_update).collect();
+    if stretches.len() < 2 || !is_costly(&graph.steps) {
+        return Vec::new();
+    }
+    let mut start = 0;
+    let part = |(at, stretch): (usize, &&[Block])| {
+        let steps = stretch[0].steps.start..stretch[stretch.len() - 1].steps.end;
+        let node = |step: &Step| (step.node - start as u32, step.action.function.fingerprint as u64);
+        let mut nodes: Vec<_> = graph.steps[steps.clone()].iter().map(node).collect();
+        nodes.sort_unstable();
+        let own = nodes.last().map_or(0, |&(last, _)| last as usize + 1);
+        let (length, lag) = match stretches.get(at + 1) {
+            None => (length - start, 1),
+            // By an optimizer's first update the backward pass has let go of everything.
+            Some([next, ..]) if next.is_update => {
+                let updates = graph.steps[steps.end..].iter().filter(|it| !graph.steps.updates_of(it).is_empty());
+                (own, updates.map(|it| it.node as usize + 1 - start - own).fold(LAG, usize::min))
+            }
+            Some(_) => (own, LAG),
+        };
+        start += length;
+        (Known { nodes, length, lag, is_update: stretch[0].is_update }, steps.end)
+    };
+    stretches.iter().enumerate().map(part).collect()
+}
+
 impl Overlap {
-    /// Remembers the blocks of a region of so many nodes.
-    pub fn learn(&mut self, graph: &Graph, blocks: &[Block], length: usize) {
-        let stretches: Vec<&[Block]> = blocks.chunk_by(|a, b| a.is_update && b.is_update).collect();
-        if stretches.len() < 2 || !graph.steps.iter().any(|step| step.action.function.traits.is_costly) {
-            return;
+    /// Makes a region's blocks the programs that they will be when each is flushed by itself, and remembers them if the
+    /// region `is_repeat`. `nodes` is where it was on the tape.
+    pub fn prepare(&mut self, graph: &mut Graph, blocks: &[Block], nodes: Range<usize>, is_repeat: bool) {
+        let (parts, mut end) = (parts(graph, blocks, nodes.len()), nodes.start);
+        let flushes: Vec<usize> = parts.iter().map(|(known, _)| (end += known.length, end + known.lag).1).collect();
+        // Autograd saves tensors that our gradients do not read. They would be held, and so be outputs.
+        for slot in &mut graph.slots {
+            let held_at = flushes.partition_point(|&flush| flush <= slot.array().let_go_at());
+            held_at.checked_sub(1).into_iter().for_each(|last| slot.keep_after(parts[last].1));
         }
-        let mut start = 0;
-        for (at, stretch) in stretches.iter().enumerate() {
-            let range = stretch[0].steps.start..stretch[stretch.len() - 1].steps.end;
-            let steps = graph.steps[range.clone()].iter();
-            let mut nodes: Vec<_> = steps.map(|it| (it.node - start as u32, it.action.function.fingerprint as u64)).collect();
-            nodes.sort_unstable();
-            let own = nodes.last().map_or(0, |&(last, _)| last as usize + 1);
-            let (length, lag) = match stretches.get(at + 1) {
-                None => (length - start, 1),
-                // By an optimizer's first update the backward pass has let go of everything.
-                Some([next, ..]) if next.is_update => {
-                    let updates = graph.steps[range.end..].iter().filter(|it| !graph.steps.updates_of(it).is_empty());
-                    (own, updates.map(|it| it.node as usize + 1 - start - own).fold(LAG, usize::min))
-                }
-                Some(_) => (own, LAG),
-            };
-            let known = Known { nodes, length, lag, is_update: stretch[0].is_update };
-            start += length;
+        for (known, _) in parts.into_iter().filter(|_| is_repeat) {
             if !self.known.contains(&known) {
                 self.known.truncate(MOST_KNOWN - 1);
                 self.known.insert(0, known);
@@ -105,6 +122,8 @@ impl Overlap {
     fn look(&mut self, nodes: &[Node]) -> Option<Front> {
         let first = self.known.iter().filter(|known| known.begins(nodes)).min_by_key(|known| known.length + known.lag);
         self.due = first.map_or(usize::MAX, |known| known.length + known.lag);
-        first.filter(|_| self.due <= nodes.len()).map(|known| Front { length: known.length, is_block: !known.is_update })
+        first
+            .filter(|_| self.due <= nodes.len())
+            .map(|known| Front { length: known.length, is_block: !known.is_update })
     }
 }

@@ -132,7 +132,8 @@ impl Routine {
         let own = Hazards::of(&completion, 0..self.checks.len());
         let hazards = inputs.iter().fold(own, |all, input: &Arc<Promise>| all.union(&input.hazards.unsettled()));
         let values = self.results.iter().filter(|&&role| role != Role::Checks);
-        let promises: SmallVec<[_; 2]> = values.map(|_| Promise::new(completion.clone(), hazards.clone(), None)).collect();
+        let promises: SmallVec<[_; 2]> =
+            values.map(|_| Promise::new(completion.clone(), hazards.clone(), None)).collect();
         let (key, mut scalars) = (generator.advance(self.draws).key(0), Scalars::default());
         if self.parameters.last() == Some(&Role::Random) {
             key.into_iter().for_each(|word| scalars.push(word.into(), DType::U32));

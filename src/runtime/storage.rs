@@ -102,11 +102,10 @@ impl Storage {
 
     #[inline(always)]
     fn let_go(&self, content: Option<Content>) {
-        if let Some(Content { array, geometry, .. }) = content
-            && array.promise.get().is_some()
-            && Arc::strong_count(&array) > 1
-            && let Some(stream) = array.last_reader()
-        {
+        let Some(Content { array, geometry, .. }) = content else { return };
+        if let Some(stream) = array.pending_on() {
+            array.note_let_go(self.device.recorded(stream));
+        } else if let Some(stream) = array.last_reader().filter(|_| Arc::strong_count(&array) > 1) {
             self.device.note_dropped(stream, geometry.nbytes());
         }
     }

@@ -87,7 +87,14 @@ enum Stage {
 
 impl Region {
     /// `copies` is how often its flush has it.
-    fn new(known: &mut HashMap<u64, Piece>, graph: &mut Graph, whole: &Linked, copies: u64, clock: u64) -> Self {
+    fn new(
+        known: &mut HashMap<u64, Piece>,
+        graph: &mut Graph,
+        whole: &Linked,
+        copies: u64,
+        is_update: bool,
+        clock: u64,
+    ) -> Self {
         let identities = |pieces: &[Linked]| pieces.iter().map(Linked::identity).collect::<HashSet<u64>>();
         let pieces = link_pieces(graph, whole.steps.clone(), LONGEST_CHAIN);
         let distinct = identities(&pieces);
@@ -112,7 +119,7 @@ impl Region {
             Stage::Whole(effort(whole.traits.work.saturating_mul(copies), most_quick))
         };
         // A loop's first turn is often a little different, as when an optimizer makes its state, but it counts.
-        Self { runs: u64::from(2 * unseen <= distinct.len()), last_run: clock, stage }
+        Self { runs: u64::from(is_update || 2 * unseen <= distinct.len()), last_run: clock, stage }
     }
 
     /// Counts a run, and tells whether it is to be the last before the region is hot. A loop of many regions is so much
@@ -161,6 +168,8 @@ pub(super) enum Parts {
     /// With the one that is a large program's own, if any is.
     Short(Ranges, Range<usize>),
     Blocks(Vec<Block>),
+    /// One block of a region that has been cut before.
+    Block,
 }
 
 type Ranges = SmallVec<[Range<usize>; 3]>;
@@ -169,13 +178,12 @@ impl Parts {
     /// Each of the steps at `alone` is kept apart from the others.
     #[inline]
     pub fn of(graph: &mut Graph, is_block: bool, alone: &[usize]) -> Self {
-        let length = graph.steps.len();
         if graph.steps.first().is_some_and(|step| step.action.name == UNIT) {
             Self::Unit
         } else if let Some((parts, own)) = short_parts(graph).filter(|(parts, _)| !is_block || parts.is_empty()) {
             Self::Short(parts, own)
         } else if is_block || is_deterministic() {
-            Self::Blocks(vec![Block { steps: 0..length, is_update: false }])
+            Self::Block
         } else {
             Self::Blocks(blocks::cut(graph, alone))
         }
@@ -184,7 +192,13 @@ impl Parts {
 
 impl History {
     /// Hands the launches that run the graph to `submit`, in order, each with its number of ops.
-    pub fn launch(&mut self, graph: &mut Graph, parts: Parts, compiler: &Compiler, mut submit: impl FnMut(Launch, usize)) {
+    pub fn launch(
+        &mut self,
+        graph: &mut Graph,
+        parts: Parts,
+        compiler: &Compiler,
+        mut submit: impl FnMut(Launch, usize),
+    ) {
         let mut launch = |graph: &mut Graph, program: Linked, effort: Effort| {
             let ops = program.steps.len() + program.traits.ops;
             submit(program.launch(graph, effort, compiler), ops);
@@ -202,34 +216,35 @@ impl History {
                     launch(graph, program, if steps == own { Effort::Full } else { short });
                 }
             }
-            Parts::Blocks(blocks) => {
-                let blocks = blocks.into_iter().map(|block| Linked::link(graph, block.steps)).collect();
-                self.launch_blocks(graph, blocks, compiler, launch);
-            }
+            Parts::Blocks(blocks) => self.launch_blocks(graph, &blocks, 1, compiler, launch),
+            Parts::Block => self.launch_blocks(graph, &[Block::whole(graph)], 0, compiler, launch),
         }
     }
 
+    /// The clock moves on by `ticks`, unless all the blocks are hot.
     fn launch_blocks(
         &mut self,
         graph: &mut Graph,
-        blocks: Vec<Linked>,
+        blocks: &[Block],
+        ticks: u64,
         compiler: &Compiler,
         mut launch: impl FnMut(&mut Graph, Linked, Effort),
     ) {
         if self.regions.len() + self.pieces.len() > MOST_REMEMBERED {
             *self = Self::default();
         }
-        let identities: Vec<u64> = blocks.iter().map(Linked::identity).collect();
+        let linked: Vec<Linked> = blocks.iter().map(|block| Linked::link(graph, block.steps.clone())).collect();
+        let identities: Vec<u64> = linked.iter().map(Linked::identity).collect();
         let is_hot = |it: &u64| self.regions.get(it).is_some_and(|region| matches!(region.stage, Stage::Hot));
         // A layer's block gives the same bits wherever it is in the region.
         let mut stages: HashMap<u64, Stage> =
             identities.iter().filter(|it| is_deterministic() || is_hot(it)).map(|&it| (it, Stage::Hot)).collect();
-        self.clock += u64::from(identities.iter().any(|identity| !stages.contains_key(identity)));
-        for (mut block, identity) in blocks.into_iter().zip(&identities) {
+        self.clock += ticks * u64::from(identities.iter().any(|identity| !stages.contains_key(identity)));
+        for ((mut block, identity), &Block { is_update, .. }) in linked.into_iter().zip(&identities).zip(blocks) {
             let hot = effort(block.traits.work, QUICK_WORK);
             let stage = *stages.entry(*identity).or_insert_with(|| {
                 let copies = identities.iter().filter(|&other| other == identity).count() as u64;
-                let new = || Region::new(&mut self.pieces, graph, &block, copies, self.clock);
+                let new = || Region::new(&mut self.pieces, graph, &block, copies, is_update, self.clock);
                 let region = self.regions.entry(*identity).or_insert_with(new);
                 let stage = region.stage;
                 if region.count(self.clock) {
@@ -290,6 +305,7 @@ pub(super) fn settled(graph: &mut Graph) -> Ranges {
         Parts::Unit => std::iter::once(1..graph.steps.len()).collect(),
         Parts::Short(parts, _) => parts,
         Parts::Blocks(blocks) => blocks.into_iter().map(|block| block.steps).collect(),
+        Parts::Block => std::iter::once(0..graph.steps.len()).collect(),
     }
 }
 

@@ -180,7 +180,12 @@ impl Stream {
             let _span = self.span(Kind::PeerCopy, geometry.nbytes());
             let buffer = self.allocating(geometry.nbytes(), || buffer.copy_to(device.chip()))?;
             let copy = self.follow_copy("a copy between devices", &buffer, geometry.nbytes())?;
-            Array::promised(Promise::transferred(buffer, Some(copy), promise.hazards.unsettled(), promise.layout.clone()))
+            Array::promised(Promise::transferred(
+                buffer,
+                Some(copy),
+                promise.hazards.unsettled(),
+                promise.layout.clone(),
+            ))
         };
         observer::uploaded(&copy, || geometry.ty());
         self.record(|recorder| {

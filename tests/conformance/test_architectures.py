@@ -36,6 +36,14 @@ def test_a_training_step_matches_the_cpu(name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ARCHITECTURES)
+def test_so_do_steps_whose_sizes_change(name):
+    """The second is padded, with NaN."""
+    compare_with_cpu(name, compiles=False)
+    compare_with_cpu(name, compiles=False, size=3, length=14)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ARCHITECTURES)
 def test_a_compiled_step_does_too(name):
     compare_with_cpu(name, compiles=True)
 
@@ -50,9 +58,9 @@ def test_a_compiled_step_suits_a_tpu(name, tmp_path, monkeypatch):
     assert sum(cost.flops for cost in costs) > 0
 
 
-def compare_with_cpu(name, compiles):
+def compare_with_cpu(name, compiles, **sizes):
     torch.compiler.reset()
-    model, batch = task(name)
+    model, batch = task(name, **sizes)
     fallbacks = torch.tpu.stats()["fallbacks"]
     (value, gradients, state), expected = step(model, batch, "tpu", compiles), step(model, batch, "cpu")
     assert torch.tpu.stats()["fallbacks"] == fallbacks

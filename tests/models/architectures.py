@@ -4,6 +4,8 @@
 model draws a random number in its step, so two devices can be compared.
 """
 
+from unittest import mock
+
 import torch
 import torch.nn.functional as F
 import transformers
@@ -21,9 +23,10 @@ SEQ2SEQ = {"d_model": 32} | {
 }
 
 
-def task(name):
+def task(name, size=BATCH, length=LENGTH):
     torch.manual_seed(0)
-    model, batch = ARCHITECTURES[name]()
+    with mock.patch.dict(globals(), BATCH=size, LENGTH=length):
+        model, batch = ARCHITECTURES[name]()
     return model.train(), batch
 
 
@@ -63,13 +66,13 @@ class Supervised(torch.nn.Module):
         return self.criterion(output if isinstance(output, torch.Tensor) else output.sample, target)
 
 
-def tokens(length=LENGTH):
-    return torch.randint(3, VOCABULARY, (BATCH, length))
+def tokens(shorter_by=0):
+    return torch.randint(3, VOCABULARY, (BATCH, LENGTH - shorter_by))
 
 
 def text():
-    """The second sequence is padded."""
-    mask = torch.arange(LENGTH) < torch.tensor([[LENGTH], [LENGTH - 4]])
+    """Every other sequence is padded."""
+    mask = torch.arange(LENGTH) < LENGTH - torch.arange(BATCH)[:, None] % 2 * 4
     ids = tokens() * mask
     return {"input_ids": ids, "attention_mask": mask.long(), "labels": ids.masked_fill(~mask, -100)}
 
@@ -149,13 +152,13 @@ def bert():
 @architecture
 def t5():
     sizes = {"d_model": 32, "d_kv": 8, "d_ff": 48, "num_layers": 1, "num_heads": 4, "decoder_start_token_id": 0}
-    return from_transformers("T5ForConditionalGeneration", **TOKENS, **sizes), text() | {"labels": tokens(7)}
+    return from_transformers("T5ForConditionalGeneration", **TOKENS, **sizes), text() | {"labels": tokens(5)}
 
 
 @architecture
 def bart():
     model = from_transformers("BartForConditionalGeneration", **TOKENS, **SEQ2SEQ, max_position_embeddings=32)
-    return model, text() | {"labels": tokens(7)}
+    return model, text() | {"labels": tokens(5)}
 
 
 @architecture
@@ -205,7 +208,8 @@ def segformer():
 def detector(name, **options):
     backbone = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 32], depths=[1, 1], layer_type="basic")
     model = from_transformers(name, backbone_config=backbone, **SEQ2SEQ | options, num_queries=6, num_labels=CLASSES)
-    objects = [{"class_labels": torch.randint(CLASSES, (n,)), "boxes": torch.rand(n, 4) / 2 + 0.2} for n in (2, 3)]
+    counts = range(2, 2 + BATCH)
+    objects = [{"class_labels": torch.randint(CLASSES, (n,)), "boxes": torch.rand(n, 4) / 2 + 0.2} for n in counts]
     return model, {"pixel_values": images(), "labels": objects}
 
 
@@ -227,7 +231,7 @@ def deformable_detr():
 def whisper():
     sizes = {"num_mel_bins": 8, "max_source_positions": 16, "max_target_positions": 16, "decoder_start_token_id": 1}
     model = from_transformers("WhisperForConditionalGeneration", **TOKENS, **SEQ2SEQ, **sizes)
-    return model, {"input_features": torch.randn(BATCH, 8, 32), "labels": tokens(7)}
+    return model, {"input_features": torch.randn(BATCH, 8, 32), "labels": tokens(5)}
 
 
 @architecture
@@ -236,16 +240,16 @@ def wav2vec2():
     stem = {"conv_dim": (16, 16), "conv_stride": (4, 2), "conv_kernel": (8, 3), "mask_time_prob": 0.0}
     positions = {"num_conv_pos_embeddings": 8, "num_conv_pos_embedding_groups": 2}
     model = from_transformers("Wav2Vec2ForCTC", **TOKENS, **ENCODER, **stem, **positions, ctc_loss_reduction="mean")
-    return model, {"input_values": torch.randn(BATCH, 160), "labels": tokens(5)}
+    return model, {"input_values": torch.randn(BATCH, 8 * LENGTH + 64), "labels": tokens(7)}
 
 
 @architecture
 def unet():
     """As in Stable Diffusion."""
-    sample, context = torch.randn(BATCH, 4, 8, 8), torch.randn(BATCH, 5, 16)
+    sample, context = torch.randn(BATCH, 4, 8, 8), torch.randn(BATCH, LENGTH - 7, 16)
     return from_diffusers(
         "UNet2DConditionModel",
-        {"sample": sample, "timestep": torch.tensor([3, 40]), "encoder_hidden_states": context},
+        {"sample": sample, "timestep": 3 + 37 * torch.arange(BATCH), "encoder_hidden_states": context},
         torch.randn_like(sample),
         block_out_channels=(16, 32),
         down_block_types=("DownBlock2D", "CrossAttnDownBlock2D"),
@@ -260,9 +264,10 @@ def unet():
 @architecture
 def flux():
     """A diffusion transformer."""
-    patches, context = torch.randn(BATCH, 9, 4), torch.randn(BATCH, 5, 16)
+    patches, context = torch.randn(BATCH, 9, 4), torch.randn(BATCH, LENGTH - 7, 16)
     inputs = {"hidden_states": patches, "encoder_hidden_states": context, "pooled_projections": context[:, 0]}
-    inputs |= {"timestep": torch.tensor([0.01, 0.03]), "img_ids": torch.rand(9, 3), "txt_ids": torch.zeros(5, 3)}
+    inputs |= {"timestep": 0.01 + 0.02 * torch.arange(BATCH)}
+    inputs |= {"img_ids": torch.rand(9, 3), "txt_ids": torch.zeros(LENGTH - 7, 3)}
     sizes = {"in_channels": 4, "num_layers": 1, "num_single_layers": 1, "axes_dims_rope": (4, 4, 8)}
     widths = {
         "num_attention_heads": 2,

@@ -1,6 +1,7 @@
 """When fused mode launches, and what makes a program new."""
 
 import gc
+import random
 
 import pytest
 import torch
@@ -150,27 +151,77 @@ def deep_network(device, depth, width):
     return forward
 
 
-def test_new_code_runs_in_pieces_that_layers_share_and_is_fused_when_it_repeats():
-    x, forward = torch.randn(3, 11), deep_network("tpu", 12, 11)
+def test_layers_share_a_program():
+    x, forward = torch.randn(3, 11), deep_network("tpu", 32, 11)
     runs = []
-    for _ in range(4):
+    for _ in range(5):
         with counting() as moved:
-            torch.testing.assert_close(forward(x), deep_network("cpu", 12, 11)(x))
+            torch.testing.assert_close(forward(x), deep_network("cpu", 32, 11)(x))
         runs.append((moved["programs"], moved["executions"]))
-    # Two products and four functions. The whole is compiled during the third run.
-    assert runs == [(6, 96), (0, 96), (1, 96), (0, 1)]
+    # A layer has nine steps, so eight make a block.
+    assert [executions for _, executions in runs] == [4] * 5
+    assert [programs for programs, _ in runs] == [1, 0, 0, 0, 0]
 
     with counting() as moved:
-        torch.testing.assert_close(deep_network("tpu", 20, 11)(x), deep_network("cpu", 20, 11)(x))
+        torch.testing.assert_close(deep_network("tpu", 80, 11)(x), deep_network("cpu", 80, 11)(x))
     assert moved["programs"] == 0
 
 
-def test_a_change_of_shape_compiles_only_what_sees_it():
-    forward, x = deep_network("tpu", 12, 13), torch.randn(1, 13)
-    for length in range(1, 6):
+def test_code_whose_path_keeps_changing_comes_to_compile_nothing():
+    def forward(path, device):
+        x = torch.ones(2, 13).to(device)
+        for function, weight in zip(path, weights, strict=True):
+            x = function(x @ weight.to(device))
+        return x.cpu()
+
+    rng, weights, programs = random.Random(0), torch.randn(20, 13, 13) / 13, []
+    for _ in range(12):
+        path = rng.choices([torch.sin, torch.cos, torch.tanh], k=len(weights))
         with counting() as moved:
-            forward(torch.ones(length, 13, device="tpu").mean(0, keepdim=True) * x.to("tpu"))
-        assert moved["programs"] == 1 or length == 1
+            torch.testing.assert_close(forward(path, "tpu"), forward(path, "cpu"))
+        programs.append(moved["programs"])
+    assert programs[6:] == [0] * 6
+
+
+def trainer(device, depth):
+    torch.manual_seed(0)
+    model = nn.Sequential(*(layer for _ in range(depth) for layer in (nn.Linear(19, 19), nn.Tanh()))).to(device)
+    return model, torch.optim.AdamW(model.parameters())
+
+
+def test_an_optimizers_programs_do_not_grow_with_the_model():
+    programs = []
+    for depth in 32, 96:
+        model, optimizer = trainer("tpu", depth)
+        for parameter in model.parameters():
+            parameter.grad = torch.ones(parameter.shape).to("tpu")
+        with counting() as moved:
+            for _ in range(4):
+                optimizer.step()
+                torch.tpu.synchronize()
+        programs.append(moved["programs"])
+    assert programs[0] > 0 == programs[1]
+
+
+@pytest.mark.parametrize("reads", [True, False])
+def test_a_repeating_step_starts_while_it_is_recorded(reads):
+    def train(device):
+        (model, optimizer), x, early, losses = trainer(device, 60), torch.ones(2, 19).to(device), [], []
+        for _ in range(7):
+            with counting() as step:
+                with counting() as forward:
+                    loss = model(x).square().sum()
+                with counting() as backward:
+                    loss.backward()
+                optimizer.step()
+                optimizer.zero_grad()
+                losses.append(loss.item() if reads else loss.detach())
+            early.append((forward["executions"] > 0, backward["executions"] > 0, step["programs"]))
+        return [float(loss) for loss in losses], early
+
+    (losses, early), (expected, _) = train("tpu"), train("cpu")
+    assert losses == pytest.approx(expected, rel=1e-4)
+    assert early[5:] == [(True, True, 0)] * 2
 
 
 def test_regions_of_a_long_loop_are_not_all_compiled_at_its_second_turn():

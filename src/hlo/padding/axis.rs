@@ -50,7 +50,8 @@ impl Axis {
     /// Each factor's size and capacity, from the outermost on.
     fn factors(&self) -> Vec<(Value, i64)> {
         let mut sizes = self.sizes.iter().copied();
-        let size = |it: &Factor| (it.capacity.and_then(|_| sizes.next()).unwrap_or_else(|| constant(I32, it.size)), it.room());
+        let size =
+            |it: &Factor| (it.capacity.and_then(|_| sizes.next()).unwrap_or_else(|| constant(I32, it.size)), it.room());
         self.extent.0.iter().map(size).collect()
     }
 

@@ -158,7 +158,8 @@ impl Layout {
         (0..outer.iter().map(|factor| factor.size).product()).map(move |index: i64| {
             let (mut rest, mut place, mut stride) = (index, 0, run.room());
             for factor in outer.iter().rev() {
-                (rest, place, stride) = (rest / factor.size, place + rest % factor.size * stride, stride * factor.room());
+                (rest, place, stride) =
+                    (rest / factor.size, place + rest % factor.size * stride, stride * factor.room());
             }
             let from = |start: i64| start as usize..(start + run.size) as usize;
             (from(index * run.size), from(place))

@@ -85,7 +85,8 @@ impl<'a> Inference<'a> {
         let mut rest = all.into_iter().rev();
         loop {
             while this.follow_reshapes() {}
-            let is_moved = |[from, to]: &&[Dim; 2]| this.known(*from).is_some_and(Extent::is_padded) && this.is_open(*to);
+            let is_moved =
+                |[from, to]: &&[Dim; 2]| this.known(*from).is_some_and(Extent::is_padded) && this.is_open(*to);
             let moved = this.moves.iter().find(is_moved).map(|[_, to]| *to);
             if let Some(dim) = moved.or_else(|| open.iter().copied().find(|&dim| this.is_open(dim))) {
                 this.suggest(dim, Extent::padded(this.size(dim), bucket(this.size(dim))));
@@ -212,7 +213,8 @@ impl<'a> Inference<'a> {
                 self.tie(at(x, &batch[0]).into_iter().chain(free), self.dims(result));
             }
             "convolution" => {
-                let ([[batch, features], [outputs, inputs], leading], kernel) = (leading_dims(instruction), operands[1]);
+                let ([[batch, features], [outputs, inputs], leading], kernel) =
+                    (leading_dims(instruction), operands[1]);
                 self.tie([(x, features)], [(kernel, inputs)]);
                 self.tie([(x, batch), (kernel, outputs)], at(result, &leading));
                 self.tie(self.dims(x).skip(2), self.dims(result).skip(2));

@@ -232,8 +232,10 @@ impl Rewriter<'_> {
             }
         }
         let window = |sizes: &[i64]| format!("window_dimensions = {}", array(sizes));
-        let attributes =
-            old.attributes.replace(&paddings(&padding), &paddings(&new_padding)).replace(&window(&sizes), &window(&new_sizes));
+        let attributes = old
+            .attributes
+            .replace(&paddings(&padding), &paddings(&new_padding))
+            .replace(&window(&sizes), &window(&new_sizes));
         let types = old.results.iter().map(|&result| self.ty(result)).collect();
         let results = self.copy_as(old, &operands, attributes, types);
         results.into_iter().map(|result| axis::converted(result, &packed, to)).collect()

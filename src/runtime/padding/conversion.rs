@@ -48,7 +48,8 @@ impl Device {
         let (conversion, converted) = (padding::conversion(from, &to), Arc::new(Array::default()));
         let (function, scalars) = (conversion.function, conversion.scalars.into());
         let action = Action { name: "a change of padding", function, scalars, checks: None, exchange: None };
-        let node = Node { action, inputs: [array].into_iter().collect(), outputs: [converted.clone()].into_iter().collect() };
+        let node =
+            Node { action, inputs: [array].into_iter().collect(), outputs: [converted.clone()].into_iter().collect() };
         let effort = if to.ty().nbytes() <= MOST_QUICK_BYTES { Effort::Quick } else { Effort::FullOnShortSums };
         let mut graph = Graph::new([node].into_iter());
         graph.slots[1].layout = Some(to).filter(|to| to.is_padded());

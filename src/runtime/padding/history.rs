@@ -37,6 +37,8 @@ pub(super) struct Family {
     sizes: Vec<i64>,
     /// For each of those, its class.
     pub classes: Vec<u32>,
+    /// Whether a size has changed but by doubling or halving, which is no more than buckets would.
+    pub is_ragged: bool,
     /// How many sets of sizes it has had, and how many have earned programs of their own.
     pub members: u64,
     settled: u64,
@@ -91,7 +93,8 @@ impl History {
                 let functions = graph.steps.iter().map(|step| step.action.function.clone()).collect();
                 let (classes, lifted) = (vec![FIXED; sizes.len()], HashMap::default());
                 families.truncate(MOST_MODELS - 1);
-                families.insert(0, Family { sizes, classes, members: 1, settled: 0, functions, lifted });
+                families
+                    .insert(0, Family { sizes, classes, is_ragged: false, members: 1, settled: 0, functions, lifted });
             }
         }
         &mut families[0]
@@ -120,6 +123,7 @@ impl Family {
             if *class != FIXED || first != size {
                 let next = numbers.len() as u32 + 1;
                 *class = *numbers.entry((*class, first, size)).or_insert(next);
+                self.is_ragged |= first >> first.trailing_zeros() != size >> size.trailing_zeros();
             }
         }
     }
@@ -150,10 +154,6 @@ impl Family {
     /// Those of the constants of the step at a position that follow a size.
     pub fn lifted(&self, at: usize) -> Vec<usize> {
         self.lifted.get(&(at, self.functions[at].constants.len())).cloned().unwrap_or_default()
-    }
-
-    pub fn varies(&self) -> bool {
-        self.classes.iter().any(|&class| class != FIXED)
     }
 
     /// Whether a set of sizes that has had so many runs now gets programs of its own. Each is harder to earn than the

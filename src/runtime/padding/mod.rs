@@ -54,9 +54,10 @@ impl Policy {
             Some("off") => Ok(Self::Off),
             Some("poisoned") => Ok(Self::Poisoned),
             Some("everywhere") => Ok(Self::Everywhere),
-            Some(other) => {
-                Err(error!(InvalidArgument, "TORCHTPU_PADDING must be auto, off, poisoned or everywhere, not {other:?}"))
-            }
+            Some(other) => Err(error!(
+                InvalidArgument,
+                "TORCHTPU_PADDING must be auto, off, poisoned or everywhere, not {other:?}"
+            )),
         };
         POLICY.get_or_init(read).clone()
     }
@@ -125,7 +126,8 @@ impl Padder {
 
         let mut history = std::mem::take(&mut self.history);
         let family = history.family_of(graph, runs == 1);
-        let is_due = family.varies() && (is_long(graph) || has_padded_input(graph) || family.members >= FEWEST_FOR_SHORT);
+        let is_due =
+            family.is_ragged && (is_long(graph) || has_padded_input(graph) || family.members >= FEWEST_FOR_SHORT);
         let rewritten = (is_everywhere || (is_due && !family.settles(runs))).then(|| self.rewrite(graph, family));
         self.history = history;
         let Some(Rewritten { functions, layouts }) = rewritten.flatten() else {
@@ -155,9 +157,14 @@ impl Padder {
             _ => family.classes.clone(),
         };
         let added = |it: &Rewritten| -> usize {
-            it.layouts.iter().flatten().map(|it| it.padded_ty().nbytes() - it.ty().nbytes()).fold(0, usize::saturating_add)
+            it.layouts
+                .iter()
+                .flatten()
+                .map(|it| it.padded_ty().nbytes() - it.ty().nbytes())
+                .fold(0, usize::saturating_add)
         };
-        let coarse = self.rewrite_to(Buckets::Coarse, graph, &classes, family).filter(|it| added(it) <= MOST_ADDED_COARSELY);
+        let coarse =
+            self.rewrite_to(Buckets::Coarse, graph, &classes, family).filter(|it| added(it) <= MOST_ADDED_COARSELY);
         let rewritten = coarse.or_else(|| self.rewrite_to(Buckets::Fine, graph, &classes, family))?;
 
         let spread = graph.slots.iter().zip(&rewritten.layouts).filter_map(|(slot, layout)| {
@@ -175,7 +182,13 @@ impl Padder {
     }
 
     /// A class takes its extent from the first value that has it.
-    fn rewrite_to(&mut self, buckets: Buckets, graph: &Graph, mut classes: &[u32], family: &Family) -> Option<Rewritten> {
+    fn rewrite_to(
+        &mut self,
+        buckets: Buckets,
+        graph: &Graph,
+        mut classes: &[u32],
+        family: &Family,
+    ) -> Option<Rewritten> {
         let mut extents: HashMap<u32, Extent> = HashMap::default();
         let mut rewritten = Rewritten { functions: Vec::new(), layouts: vec![None; graph.slots.len()] };
         for (at, step) in graph.steps.iter().enumerate() {
@@ -214,7 +227,9 @@ impl Padder {
             }
             let padded = self.function(step, request)?;
             for ((slot, layout), dims) in step.outputs.clone().zip(&padded.results).zip(of_results) {
-                dims.iter().zip(&layout.extents).for_each(|(&class, it)| _ = extents.entry(class).or_insert_with(|| it.clone()));
+                dims.iter()
+                    .zip(&layout.extents)
+                    .for_each(|(&class, it)| _ = extents.entry(class).or_insert_with(|| it.clone()));
                 rewritten.layouts[slot] = layout.is_padded().then(|| Arc::new(layout.clone()));
             }
             rewritten.functions.push(Some(padded));

@@ -55,6 +55,11 @@ typedef struct torchtpu_export torchtpu_export;
 // loads a plugin.
 typedef struct torchtpu_generator torchtpu_generator;
 
+// Calls that were captured on a stream, to be replayed as one program. It keeps the storages that they used: a replay
+// reads what those hold then, and writes what the calls wrote, their results included. Numbers and data from the host
+// stay as they were captured. Random numbers come from the device's default generator at each replay.
+typedef struct torchtpu_graph torchtpu_graph;
+
 // An entry of the op table. It is static, and is never released. Listing and finding ops loads no plugin.
 typedef struct torchtpu_op torchtpu_op;
 
@@ -92,7 +97,7 @@ struct DLManagedTensorVersioned;
 // Changes only if a program built for an earlier ABI could break.
 #define TORCHTPU_ABI_MAJOR 1
 // Grows when something is added.
-#define TORCHTPU_ABI_MINOR 0
+#define TORCHTPU_ABI_MINOR 1
 
 // The library's ABI. It serves a program built for the same major version and a minor one that is no greater. Either
 // output may be null. Any thread.
@@ -809,6 +814,32 @@ struct torchtpu_error *torchtpu_capture_end(struct torchtpu_capture *capture,
 
 // Gives up the capture, ended or not. Any thread.
 void torchtpu_capture_release(struct torchtpu_capture *capture);
+
+// ---------------------------------------------------------------------------------------------------------------------
+// Graphs: calls that are captured once, and replayed on the same storages.
+// ---------------------------------------------------------------------------------------------------------------------
+
+// Begins to capture the calls on `stream`, and on any stream that waits for an event which is recorded among them. They
+// change no tensor, and their results have no values until a replay. A read, an op whose shapes depend on its data, a
+// collective and a copy between devices fail with UNSUPPORTED, and are left out. A device has one capture at a time.
+// The caller releases `*graph`. Any thread.
+struct torchtpu_error *torchtpu_graph_begin(struct torchtpu_stream *stream, struct torchtpu_graph **graph);
+
+// Ends the capture, even if it fails. Release the temporaries first: a replay stores each result that is still held.
+// Any thread.
+struct torchtpu_error *torchtpu_graph_end(struct torchtpu_graph *graph);
+
+// Launches the graph on a stream of its device, without waiting for it. The first replay compiles it. Any thread.
+struct torchtpu_error *torchtpu_graph_replay(struct torchtpu_stream *stream, const struct torchtpu_graph *graph);
+
+// Whether the stream's calls are being captured for a graph. False for null. Any thread.
+bool torchtpu_stream_is_capturing(const struct torchtpu_stream *stream);
+
+// Adds a reference. Any thread.
+void torchtpu_graph_retain(struct torchtpu_graph *graph);
+
+// Gives up a reference. The last one abandons a capture that has not ended. Replays may still be pending. Any thread.
+void torchtpu_graph_release(struct torchtpu_graph *graph);
 
 // ---------------------------------------------------------------------------------------------------------------------
 // DLPack. Device memory has no address, so what passes is a snapshot in host memory.

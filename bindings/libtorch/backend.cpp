@@ -11,6 +11,7 @@
 #include "exit.h"
 #include "fallback.h"
 #include "generator.h"
+#include "graphs.h"
 #include "plan.h"
 #include "profiler.h"
 #include "programs.h"
@@ -126,6 +127,12 @@ void register_module_ops() {
   ops.def("_storage_handle", &storage_handle);
   ops.def("_adopt_handle", &adopt_handle);
   ops.def("_park_ended_threads", &park_ended_threads);
+  ops.def("_refuse_if_in_graph", [](int64_t index, const std::string& op, const std::string& reason) {
+    const auto device = resolve_device(c10::checked_convert<c10::DeviceIndex>(index, "a device index"));
+    if (is_in_graph(device)) {
+      refuse_in_graph(device, op, reason);
+    }
+  });
   ops.def("_stats", &stats);
   ops.def("_get_mode", &get_mode);
   ops.def("_parse_mode", &parse_mode);
@@ -166,6 +173,7 @@ const char* install() noexcept {
     register_autocast();
     register_profiler();
     register_program_ops();
+    register_graphs();
     register_collective_op();
     register_module_ops();
     return nullptr;

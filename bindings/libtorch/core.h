@@ -27,6 +27,7 @@ inline constexpr c10::DeviceType kTpu = c10::DeviceType::PrivateUse1;
   _(stream_default) _(stream_create) _(stream_synchronize) _(stream_query) _(stream_wait_event) _(stream_release) \
   _(stream_optimization_barrier) _(profile_start) _(profile_stop) _(profile_span_at) _(profile_release) \
   _(program_output_count) _(program_run_views) \
+  _(graph_begin) _(graph_end) _(graph_replay) _(graph_release) _(stream_is_capturing) \
   _(event_create) _(event_record) _(event_query) _(event_synchronize) _(event_elapsed) _(event_release)
 // clang-format on
 

@@ -133,7 +133,11 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
     check(core.stream_synchronize(handle_of(stream)));
   }
 
-  // Not marked `override`: the interface has it only in recent versions of PyTorch.
+  // These two are not marked `override`: the interface has them only in recent versions of PyTorch.
+  bool isStreamCapturing(const c10::Stream& stream) const {
+    return core.stream_is_capturing(streams[resolve_device(stream.device_index())].slots[slot_of(stream)].load());
+  }
+
   void waitStream(const c10::Stream& waiter, const c10::Stream& source) const {
     torchtpu_event* event = nullptr;
     check(core.event_create(&event));

@@ -12,6 +12,7 @@
 #include <unordered_map>
 
 #include "generator.h"
+#include "graphs.h"
 #include "operands.h"
 #include "tensors.h"
 
@@ -177,6 +178,9 @@ void fall_back(const c10::OperatorHandle& op, torch::jit::Stack* stack, std::str
   const auto& parameters = schema.arguments();
   const auto arguments = torch::jit::last(*stack, parameters.size());
   const c10::Device device = device_of_call(arguments);
+  if (is_in_graph(device.index())) {
+    refuse_in_graph(device.index(), c10::toString(op.operator_name()), reason);
+  }
 
   Mirrors mirrors;
   for (size_t index = 0; index < parameters.size(); ++index) {

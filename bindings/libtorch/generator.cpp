@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "device.h"
+#include "graphs.h"
 
 namespace torchtpu::adapter {
 namespace {
@@ -33,9 +34,15 @@ class Generator final : public c10::GeneratorImpl {
   torchtpu_generator* handle() const { return handle_; }
 
   uint64_t current_seed() const override { return load().seed; }
-  void set_current_seed(uint64_t seed) override { store(seed, 0); }
   uint64_t get_offset() const override { return load().counter; }
   void set_offset(uint64_t offset) override { store(load().seed, offset); }
+
+  void set_current_seed(uint64_t seed) override {
+    if (is_in_graph(device_.index())) {
+      refuse_in_graph(device_.index(), "manual_seed", "a replay draws on from the generator's state");
+    }
+    store(seed, 0);
+  }
 
   uint64_t seed() override {
     const uint64_t seed = c10::detail::getNonDeterministicRandom();

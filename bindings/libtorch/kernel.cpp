@@ -6,6 +6,7 @@
 #include "arguments.h"
 #include "complex32.h"
 #include "fallback.h"
+#include "graphs.h"
 #include "operands.h"
 #include "plan.h"
 #include "recording.h"
@@ -31,6 +32,11 @@ void call_otherwise(const c10::OperatorHandle& op, torch::jit::Stack* stack, std
   if (!call_in_complex64(op, *stack)) {
     fall_back(op, stack, reason);
   }
+}
+
+c10::Scalar read_for(const c10::OperatorHandle& op, const at::Tensor& tensor) {
+  check_host_read(tensor.device().index(), op.schema().name());
+  return read_scalar(tensor);
 }
 
 // The tensors that a call returned, released with this object.
@@ -125,13 +131,13 @@ class Kernel final : public c10::OperatorKernel {
       return call_otherwise(op, stack, core.error_message(error.get()));
     }
 
-    if (plan_.awaits_second) [[unlikely]] {
+    if (plan_.awaits_second && !is_in_graph(device.index())) [[unlikely]] {
       read_scalar(values[1].toTensor());
     }
 
     const auto first = stack->end() - plan_.argument_count;
     if (plan_.form == Plan::Form::kSame) {
-      return push_returns(results, *stack);
+      return push_returns(op, results, *stack);
     }
     if (!writes_directly) {
       store(results, destinations, operands);
@@ -195,7 +201,7 @@ class Kernel final : public c10::OperatorKernel {
   }
 
   // Replaces the arguments on the stack with the op's returns.
-  void push_returns(const Results& results, torch::jit::Stack& stack) const {
+  void push_returns(const c10::OperatorHandle& op, const Results& results, torch::jit::Stack& stack) const {
     using enum Return::Kind;
     const size_t first = stack.size() - plan_.argument_count;
     c10::SmallVector<c10::IValue, 4> returns;
@@ -218,19 +224,19 @@ class Kernel final : public c10::OperatorKernel {
           returns.push_back(stack[first + each.source]);
           break;
         case kBool:
-          returns.emplace_back(read_scalar(results[next++]).toBool());
+          returns.emplace_back(read_for(op, results[next++]).toBool());
           break;
         case kInt: {
           // Reading waits for the device, so an entry leaves out a number that nothing uses.
           const at::Tensor number = results[next++];
-          returns.emplace_back(number.defined() ? read_scalar(number).toLong() : 0);
+          returns.emplace_back(number.defined() ? read_for(op, number).toLong() : 0);
           break;
         }
         case kFloat:
-          returns.emplace_back(read_scalar(results[next++]).toDouble());
+          returns.emplace_back(read_for(op, results[next++]).toDouble());
           break;
         case kScalar:
-          returns.emplace_back(read_scalar(results[next++]));
+          returns.emplace_back(read_for(op, results[next++]));
           break;
       }
     }

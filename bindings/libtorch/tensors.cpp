@@ -20,6 +20,7 @@
 #include <torch/library.h>
 
 #include "complex32.h"
+#include "graphs.h"
 #include "recording.h"
 #include "storage.h"
 
@@ -134,6 +135,11 @@ at::Tensor staging_for(const at::Tensor& device, c10::IntArrayRef sizes) {
 }
 
 void copy_on_device(const at::Tensor& to, const at::Tensor& from) {
+  for (const c10::DeviceIndex device : {to.device().index(), from.device().index()}) {
+    if (to.device() != from.device() && is_in_graph(device)) [[unlikely]] {
+      refuse_in_graph(device, "aten::copy_ between devices", "a graph runs on one");
+    }
+  }
   const torchtpu_view target = bits_of(to);
   const torchtpu_view source = bits_of(from);
   check(core.view_copy(recording_stream(to.device().index()), &target, &source));
@@ -141,6 +147,11 @@ void copy_on_device(const at::Tensor& to, const at::Tensor& from) {
 
 // Conversions happen on the host, where they need no compilation.
 void upload(const at::Tensor& to, const at::Tensor& from) {
+  // A number stays as it was captured. Whoever copies more, or from pinned memory, expects each replay to copy again.
+  if (is_in_graph(to.device().index()) && (from.dim() != 0 || is_pinned(from.const_data_ptr()))) [[unlikely]] {
+    refuse_in_graph(to.device().index(), "aten::copy_ from the host",
+                    "a replay would not see new data. Copy it to the device outside the capture");
+  }
   at::Tensor host = from;
   if (!transfers_directly(from, to)) {
     host = staging_for(to, from.sizes());
@@ -158,6 +169,7 @@ void upload(const at::Tensor& to, const at::Tensor& from) {
 }
 
 void read_into(const at::Tensor& host, const torchtpu_view& view, c10::DeviceIndex device) {
+  check_host_read(device, "aten::copy_ to the host");
   check(core.view_read(current_stream(device), &view, host.mutable_data_ptr(), host.nbytes()));
 }
 
@@ -238,6 +250,7 @@ at::Tensor copy_to(c10::Device device, const at::Tensor& from) {
 
 c10::Scalar read_scalar(const at::Tensor& tensor) {
   TORCH_CHECK(tensor.numel() > 0, "_local_scalar_dense: Empty tensor not supported");
+  check_host_read(tensor.device().index(), "aten::item");
   const at::Tensor host = at::detail::empty_cpu({}, tensor.scalar_type());
   torchtpu_view first = bits_of(tensor);
   first.rank = 0;

@@ -40,6 +40,8 @@ pub mod program;
 
 pub mod capture;
 
+pub mod graph;
+
 pub mod dlpack;
 
 pub mod safetensors;

@@ -7,7 +7,7 @@ use crate::boundary::*;
 /// Changes only if a program built for an earlier ABI could break.
 pub const TORCHTPU_ABI_MAJOR: u32 = 1;
 /// Grows when something is added.
-pub const TORCHTPU_ABI_MINOR: u32 = 0;
+pub const TORCHTPU_ABI_MINOR: u32 = 1;
 
 /// The library's ABI. It serves a program built for the same major version and a minor one that is no greater. Either
 /// output may be null.

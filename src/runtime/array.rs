@@ -40,6 +40,15 @@ impl Array {
         Self::promised(FAILED.clone())
     }
 
+    /// What a tensor that was made in a graph's capture holds until a replay.
+    pub fn unreplayed() -> Arc<Self> {
+        static FAILED: LazyLock<Arc<Promise>> = LazyLock::new(|| {
+            let error = error!(InvalidArgument, "a tensor from a graph's capture has no value until a replay");
+            Promise::unreadable(error, None)
+        });
+        Self::promised(FAILED.clone())
+    }
+
     /// The result of a transfer, or of a launch that is on no tape.
     pub fn promised(promise: Arc<Promise>) -> Arc<Self> {
         Arc::new(Self { promise: OnceLock::from(promise), ..Self::default() })

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::array::Array;
 use super::mode::is_deterministic;
+use super::program::not_in_a_graph;
 use super::recorder::Recorder;
 use super::repetition::Reader;
 use super::tape::Arrays;
@@ -81,6 +82,8 @@ impl<'a> Call<'a> {
                 let kernel = kernels.get(&self.signature, &mut numbers).map_err(named)?;
                 if !kernel.is_probe {
                     admit(kernel.outputs.len()).map_err(named)?;
+                } else if recorder.is_in_graph {
+                    return Err(named(not_in_a_graph("an op whose shapes depend on its data")));
                 }
                 if replicas::exist() {
                     self.record_among_replicas(recorder, kernel, &numbers, &mut results)?;
@@ -162,7 +165,7 @@ impl<'a> Call<'a> {
         {
             recorder.tape().growth.note_length(geometry.sizes[room.dim]);
         }
-        let mut resolve = |source: Source| -> Result<Option<Arc<Array>>> {
+        let resolve = |recorder: &mut Recorder<'_>, source: Source| -> Result<Option<Arc<Array>>> {
             Ok(match source {
                 Source::Empty => None,
                 Source::Operand(position) => Some(recorder.read(&self.tensors[position])?),
@@ -182,7 +185,8 @@ impl<'a> Call<'a> {
                     Some(Arc::new(Tensor { storage: storage.clone(), geometry: placed? }))
                 }
                 Output::New(geometry, source) => {
-                    let tensor = Arc::new(Tensor::holding(self.stream.device(), geometry, resolve(*source)?));
+                    let tensor = Arc::new(Tensor::holding(self.stream.device(), geometry, resolve(recorder, *source)?));
+                    recorder.note_new(&tensor.storage);
                     tensor.storage.tenure.set_filled(kernel.fills(*source));
                     kernel.room.into_iter().for_each(|room| tensor.set_room(room));
                     Some(tensor)
@@ -195,7 +199,7 @@ impl<'a> Call<'a> {
         // Every read comes before any write, since the tensors may share a storage.
         let mut writes: SmallVec<[(usize, Arc<Array>); 2]> = SmallVec::new();
         for &(position, source) in &kernel.writes {
-            writes.extend(resolve(source)?.map(|array| (position, array)));
+            writes.extend(resolve(recorder, source)?.map(|array| (position, array)));
         }
         for (position, array) in writes {
             recorder.write(&self.tensors[position], array)?;

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::completion::Completion;
-use super::{Stream, stats};
-use crate::{Result, error, settings};
+use super::{Device, Stream, stats};
+use crate::{Result, ensure, error, settings};
 
 /// An event that has not been recorded counts as done.
 #[derive(Default)]
@@ -16,13 +16,25 @@ pub struct Event(Mutex<Option<Mark>>);
 struct Mark {
     recorded_at: Instant,
     launches: Vec<Arc<Completion>>,
+    /// The tape of the graph in whose capture it was recorded.
+    capture: Option<(&'static Device, u64)>,
 }
 
 impl Event {
     /// Marks all the work that the stream has been given, in place of any earlier mark. It flushes the stream.
     pub fn record(&self, stream: &Stream) -> Result<()> {
-        let launches = stream.flush()?;
-        *self.0.lock() = Some(Mark { recorded_at: Instant::now(), launches });
+        let (launches, capture) = (stream.flush()?, stream.joined()?.map(|tape| (stream.device(), tape)));
+        *self.0.lock() = Some(Mark { recorded_at: Instant::now(), launches, capture });
+        Ok(())
+    }
+
+    pub(super) fn capture(&self) -> Option<(&'static Device, u64)> {
+        self.0.lock().as_ref()?.capture
+    }
+
+    fn check_is_for_the_host(&self) -> Result<()> {
+        crate::pjrt::refuse_forked_child()?;
+        ensure!(self.capture().is_none(), "an event from a graph's capture only joins streams, and marks no replay");
         Ok(())
     }
 
@@ -31,20 +43,20 @@ impl Event {
     }
 
     pub fn query(&self) -> Result<bool> {
-        crate::pjrt::refuse_forked_child()?;
+        self.check_is_for_the_host()?;
         Ok(self.launches().iter().all(|launch| launch.has_ended()))
     }
 
     /// Whether the marked work ends within `limit`, or `TORCHTPU_TIMEOUT` if that is less.
     pub fn wait_for(&self, limit: Duration) -> Result<bool> {
-        crate::pjrt::refuse_forked_child()?;
+        self.check_is_for_the_host()?;
         let deadline = Instant::now() + limit.min(settings::timeout()?);
         self.launches().iter().try_fold(true, |is_done, launch| Ok(is_done && launch.wait_until(deadline)?))
     }
 
     /// Waits for the marked work, and raises its first failure that no read has.
     pub fn synchronize(&self) -> Result<()> {
-        crate::pjrt::refuse_forked_child()?;
+        self.check_is_for_the_host()?;
         let _span = stats::host_sync("event");
         Completion::settle(&self.launches())
     }
@@ -56,6 +68,7 @@ impl Event {
     }
 
     fn reached_at(&self) -> Result<Instant> {
+        self.check_is_for_the_host()?;
         let mark = self.0.lock();
         let mark = mark.as_ref().ok_or_else(|| error!(InvalidArgument, "both events must be recorded to be timed"))?;
         let latest =

@@ -21,6 +21,8 @@ use crate::{Result, Scalar, error};
 pub(super) struct Recorder<'a> {
     pub device: &'static Device,
     pub stream: u64,
+    /// Whether the calls go into a graph. `stream` is then that of its capture.
+    pub is_in_graph: bool,
     tapes: &'a mut Tapes,
     /// That of the stream's tape among them.
     place: usize,
@@ -30,7 +32,10 @@ pub(super) struct Recorder<'a> {
 impl<'a> Recorder<'a> {
     #[inline(always)]
     pub fn new(device: &'static Device, stream: u64, tapes: &'a mut Tapes, accesses: &'a mut Accesses) -> Self {
-        Self { device, stream, place: tapes.place_of(stream), tapes, accesses }
+        let place = tapes.place_of(stream);
+        let joined = tapes.at(place).joined;
+        let (stream, place) = joined.map_or((stream, place), |capture| (capture, tapes.place_of(capture)));
+        Self { device, stream, is_in_graph: joined.is_some(), place, tapes, accesses }
     }
 
     #[inline(always)]
@@ -92,7 +97,7 @@ impl<'a> Recorder<'a> {
         if !std::ptr::eq(generator, default) {
             return Err(error!(Unsupported, "a captured program can draw only from the device's default generator"));
         }
-        capture.note(node, feeds, draws);
+        capture.note(node, feeds, draws, generator)?;
         Ok(None)
     }
 
@@ -142,6 +147,9 @@ impl<'a> Recorder<'a> {
     /// [`Recorder::read`] for the op or program that `reader` stands for, which may begin a step.
     #[inline]
     pub fn read_for(&mut self, reader: Option<Reader>, tensor: &Tensor) -> Result<Arc<Array>> {
+        if self.is_in_graph {
+            return self.with_stand_in(tensor, |recorder, tensor| recorder.read(tensor));
+        }
         let (stream, mut state) = (self.stream, tensor.storage.state.lock());
         if let Some(Content { array, .. }) = &mut state.content
             && let Some(trimmed) = array.trimmed.get()
@@ -181,6 +189,9 @@ impl<'a> Recorder<'a> {
 
     /// Makes `array`, of the tensor's shape and dtype, the tensor's elements.
     pub fn write(&mut self, tensor: &Tensor, array: Arc<Array>) -> Result<()> {
+        if self.is_in_graph {
+            return self.with_stand_in(tensor, |recorder, tensor| recorder.write(tensor, array));
+        }
         let (view, old) = (&tensor.geometry, tensor.storage.content());
         let content = if tensor.fills_storage() {
             let geometry = old.map(|old| old.geometry).filter(|geometry| geometry.coincides(view));

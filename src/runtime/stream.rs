@@ -88,7 +88,11 @@ impl Stream {
     }
 
     /// Makes the event's work part of the stream's. Ops need no more than that: they follow their operands anyway.
+    /// If that work is being captured for a graph, so is the stream's from now on.
     pub fn wait_event(&self, event: &Event) -> Result<()> {
+        if let Some((device, capture)) = event.capture() {
+            return self.join(device, capture);
+        }
         self.follow(event.launches())
     }
 

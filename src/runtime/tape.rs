@@ -12,7 +12,7 @@ use super::collective::Exchange;
 use super::completion::Completion;
 use super::growth::Growth;
 use super::overlap::Overlap;
-use super::program::Draws;
+use super::program::{Bindings, Draws};
 use super::repetition::Rhythm;
 use crate::hlo::Function;
 use crate::ops::Check;
@@ -80,6 +80,10 @@ pub(super) struct Tape {
     pub has_started_work: bool,
     /// Set if the nodes are to become a program, and never to be flushed.
     pub capture: Option<Box<Draws>>,
+    /// Set if that program is a graph's.
+    pub bindings: Option<Box<Bindings>>,
+    /// While the stream takes part in a graph's capture, the stream on whose tape it records.
+    pub joined: Option<u64>,
     /// How often the host has read a value with nothing left waiting here.
     pub host_reads: u64,
     progress: Progress,

@@ -19,6 +19,7 @@ use super::blocks::{self, Block};
 use super::graph::{Graph, Step};
 use super::link::Linked;
 use super::mode::is_deterministic;
+use super::program::REPLAY;
 use super::queue::Launch;
 use super::replicas::UNIT;
 use super::tape::VIEW;
@@ -293,8 +294,11 @@ fn short_parts(graph: &Graph) -> Option<(Ranges, Range<usize>)> {
     let rest = (0..own.start).chain(own.end..length).map(|at| &graph.steps[at].action.function);
     let rest: usize = rest.map(|function| if own.is_empty() { 1 } else { function.traits.ops.max(1) }).sum();
     let has_only_ops = !own.is_empty() && rest == length - own.len();
-    let is_short =
-        !has_two && (rest < FEWEST_PIECES || (has_only_ops && own.start.max(length - own.end) <= MOST_BESIDE));
+    // What a loop does between two replays, such as slicing a batch, joins them once it has repeated.
+    let joins_replay = own.start > 0 && graph.steps[own.end - 1].action.name == REPLAY;
+    let is_short = !has_two
+        && !joins_replay
+        && (rest < FEWEST_PIECES || (has_only_ops && own.start.max(length - own.end) <= MOST_BESIDE));
     let has_work = |steps: &Range<usize>| graph.steps[steps.clone()].iter().any(|step| !step.action.is_barrier());
     is_short.then(|| ([0..own.start, own.clone(), own.end..length].into_iter().filter(has_work).collect(), own))
 }

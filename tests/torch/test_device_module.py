@@ -118,7 +118,7 @@ def test_the_twins_of_cudas_submodules_and_what_has_no_twin():
     )
     assert torch.get_device_module() is torch.tpu
     with pytest.raises(AttributeError, match="particular to CUDA"):
-        torch.tpu.CUDAGraph()
+        torch.tpu.get_device_capability()
 
 
 def test_set_eager_mode():

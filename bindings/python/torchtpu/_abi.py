@@ -5,7 +5,7 @@ import ctypes
 from typing import Any
 
 ABI_MAJOR = 1
-ABI_MINOR = 0
+ABI_MINOR = 1
 CODE_INVALID_ARGUMENT = 1
 CODE_OUT_OF_RANGE = 2
 CODE_UNSUPPORTED = 3
@@ -351,6 +351,9 @@ FALLIBLE: dict[str, list[Any]] = {
         ctypes.c_void_p,
     ],
     "capture_end": [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p],
+    "graph_begin": [ctypes.c_void_p, ctypes.c_void_p],
+    "graph_end": [ctypes.c_void_p],
+    "graph_replay": [ctypes.c_void_p, ctypes.c_void_p],
     "tensor_from_dlpack": [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p],
     "tensor_to_dlpack": [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p],
     "safetensors_open": [ctypes.c_char_p, ctypes.c_void_p],
@@ -453,6 +456,9 @@ INFALLIBLE: dict[str, tuple[Any, list[Any]]] = {
     "program_release": (None, [ctypes.c_void_p]),
     "capture_stream": (ctypes.c_void_p, [ctypes.c_void_p]),
     "capture_release": (None, [ctypes.c_void_p]),
+    "stream_is_capturing": (ctypes.c_bool, [ctypes.c_void_p]),
+    "graph_retain": (None, [ctypes.c_void_p]),
+    "graph_release": (None, [ctypes.c_void_p]),
     "safetensors_count": (ctypes.c_size_t, [ctypes.c_void_p]),
     "safetensors_metadata_count": (ctypes.c_size_t, [ctypes.c_void_p]),
     "safetensors_retain": (None, [ctypes.c_void_p]),

@@ -10,7 +10,7 @@ from pathlib import Path
 LIB = Path(__file__).parent / "lib"
 
 # The oldest ABI that has everything this package calls.
-_ABI_MAJOR, _ABI_MINOR = 1, 0
+_ABI_MAJOR, _ABI_MINOR = 1, 1
 SONAME = f"libtorchtpu.so.{_ABI_MAJOR}"
 
 

@@ -23,6 +23,7 @@ from torchtpu._array.elementwise import (
     isfinite, square, pow, clip, where,
 )
 from torchtpu._array.generator import Generator
+from torchtpu._array.graph import Graph
 from torchtpu._array.interchange import asarray, frombuffer, from_dlpack, from_torch, to_torch
 from torchtpu._array.manipulation import (
     reshape, permute_dims, matrix_transpose, moveaxis, expand_dims, squeeze, broadcast_to, broadcast_arrays, concat,

@@ -22,6 +22,7 @@ pub use team::{CheckIn, CheckInFn};
 pub(super) use watchdog::patience;
 
 use super::array::Array;
+use super::program::not_in_a_graph;
 use super::recorder::Recorder;
 use super::tape::Arrays;
 use crate::Result;
@@ -39,6 +40,9 @@ impl Recorder<'_> {
         scalars: SmallVec<[u64; 2]>,
         checks: Option<Arc<[Check]>>,
     ) -> Result<Arrays> {
+        if self.is_in_graph {
+            return Err(not_in_a_graph("a collective"));
+        }
         let (device, tape) = (self.device, self.tape());
         if tape.capture.is_some() {
             return Ok(self.append(name, function, inputs, scalars, checks));

@@ -8,14 +8,14 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use super::{Backing, Effects, Layout, Operands, Program};
+use super::{Backing, Effects, Layout, Operands, Program, not_in_a_graph};
 use crate::hlo::{self, Tuple, Type, Value};
 use crate::ops::Feed;
 use crate::runtime::array::Array;
 use crate::runtime::graph::Graph;
 use crate::runtime::recorder::Recorder;
 use crate::runtime::scalars::Scalars;
-use crate::runtime::{Device, Stream, Tensor, link};
+use crate::runtime::{Device, Generator, Stream, Tensor, link};
 use crate::tensor::Geometry;
 use crate::{DType, Result, ensure, error};
 
@@ -23,6 +23,8 @@ use crate::{DType, Result, ensure, error};
 #[derive(Default)]
 pub(in crate::runtime) struct Draws {
     count: u64,
+    /// For a graph, the generator's seed and counter when the capture began.
+    start: Option<(u64, u64)>,
     /// By a node's position and its scalar's.
     words: HashMap<(usize, usize), Word>,
 }
@@ -35,13 +37,40 @@ struct Word {
 }
 
 impl Draws {
-    pub fn note(&mut self, node: usize, feeds: &[Feed], draws: u64) {
+    /// A graph's draws move the generator until the capture ends, so that a checkpoint can save and restore its state.
+    pub(super) fn following(generator: &Generator) -> Self {
+        Self { start: Some(generator.state()), ..Self::default() }
+    }
+
+    /// Counts as far as the generator has come.
+    fn catch_up(&mut self, generator: &Generator) -> Result<()> {
+        let (Some(start), (seed, counter)) = (self.start, generator.state()) else { return Ok(()) };
+        self.count = counter.wrapping_sub(start.1);
+        if seed != start.0 || (self.count as i64) < 0 {
+            return Err(not_in_a_graph("the setting of the generator to a state from outside the capture"));
+        }
+        Ok(())
+    }
+
+    /// Puts the generator back to where the capture found it.
+    pub(super) fn rewind(&mut self, generator: &Generator) -> Result<()> {
+        self.catch_up(generator)?;
+        self.start.into_iter().for_each(|(seed, counter)| generator.set_state(seed, counter));
+        Ok(())
+    }
+
+    pub fn note(&mut self, node: usize, feeds: &[Feed], draws: u64, generator: &Generator) -> Result<()> {
+        self.catch_up(generator)?;
+        if self.start.is_some() {
+            generator.advance(draws);
+        }
         for (at, feed) in feeds.iter().enumerate() {
             if let Feed::Random { draw, word } = *feed {
                 self.words.insert((node, at), Word { draw: self.count.wrapping_add(draw), word });
             }
         }
         self.count = self.count.wrapping_add(draws);
+        Ok(())
     }
 }
 
@@ -51,14 +80,16 @@ pub struct Capture {
     inputs: Mutex<Option<Vec<Input>>>,
 }
 
-type Input = (Tensor, Option<Arc<Array>>);
-type Results = Vec<(Arc<Array>, Type)>;
+pub(super) type Input = (Tensor, Option<Arc<Array>>);
+type Values = Vec<(Arc<Array>, Type)>;
 
 /// What was recorded, with the slots of its graph in place of values.
 struct Recording {
     graph: Graph,
     inputs: Vec<Option<usize>>,
-    /// What the nodes read besides the inputs.
+    /// Values that were never written, and are taken to be zeros.
+    blanks: Vec<(usize, Type)>,
+    /// What the nodes read besides those and the inputs.
     constants: Vec<(usize, Tensor)>,
     /// Each scalar of a node is a position here. `None` is the next of `numbers`.
     scalars: Vec<Option<Word>>,
@@ -96,7 +127,11 @@ impl Capture {
     pub fn end(&self, outputs: &[&Tensor]) -> Result<Program> {
         outputs.iter().try_for_each(|output| output.check_on(self.stream.device()))?;
         let inputs = self.inputs.lock().take().ok_or_else(ended)?;
-        let recording = self.stream.record(|recorder| Recording::take(recorder, &inputs, outputs))?;
+        self.finish(inputs, Vec::new(), outputs)
+    }
+
+    pub(super) fn finish(&self, inputs: Vec<Input>, blanks: Values, outputs: &[&Tensor]) -> Result<Program> {
+        let recording = self.stream.record(|recorder| Recording::take(recorder, &inputs, blanks, outputs))?;
         recording.into_program(&self.stream, inputs.into_iter().map(|(tensor, _)| tensor.geometry).collect())
     }
 }
@@ -106,7 +141,7 @@ fn ended() -> crate::Error {
 }
 
 /// Where the program's results go, and the results.
-fn lay_out(recorder: &mut Recorder<'_>, inputs: &[Input], outputs: &[&Tensor]) -> Result<(Layout, Results)> {
+fn lay_out(recorder: &mut Recorder<'_>, inputs: &[Input], outputs: &[&Tensor]) -> Result<(Layout, Values)> {
     let (mut layout, mut results, mut positions) = (Layout::default(), Vec::new(), HashMap::default());
     let mut result = |array: Arc<Array>, geometry: &Geometry| {
         *positions.entry(Arc::as_ptr(&array)).or_insert_with(|| {
@@ -139,11 +174,11 @@ fn lay_out(recorder: &mut Recorder<'_>, inputs: &[Input], outputs: &[&Tensor]) -
 }
 
 impl Recording {
-    fn take(recorder: &mut Recorder<'_>, inputs: &[Input], outputs: &[&Tensor]) -> Result<Self> {
+    fn take(recorder: &mut Recorder<'_>, inputs: &[Input], blanks: Values, outputs: &[&Tensor]) -> Result<Self> {
         let (layout, results) = lay_out(recorder, inputs, outputs)?;
         let tape = recorder.tape();
         let (mut nodes, draws) = (std::mem::take(&mut tape.nodes), tape.capture.replace(Box::default()));
-        let Draws { count: draws, words } = *draws.expect("a capture's tape captures");
+        let Draws { count: draws, words, .. } = *draws.expect("a capture's tape captures");
         let mut recorded = Vec::new();
         for (position, node) in nodes.iter_mut().enumerate() {
             for (at, bits) in node.action.scalars.iter_mut().enumerate() {
@@ -155,9 +190,11 @@ impl Recording {
         let mut graph = Graph::new(nodes.into_iter());
         let inputs: Vec<_> = inputs.iter().map(|(_, array)| array.clone().map(|it| graph.slot_of(it))).collect();
         let results: Vec<_> = results.into_iter().map(|(array, ty)| (graph.slot_of(array), ty)).collect();
+        let blanks: Vec<_> = blanks.into_iter().map(|(array, ty)| (graph.slot_of(array), ty)).collect();
         let mut is_known = vec![false; graph.slots.len()];
         let made = graph.steps.iter().flat_map(|step| step.outputs.clone());
-        made.chain(inputs.iter().flatten().copied()).for_each(|slot| is_known[slot] = true);
+        let given = inputs.iter().flatten().chain(blanks.iter().map(|(slot, _)| slot));
+        made.chain(given.copied()).for_each(|slot| is_known[slot] = true);
         let read = graph.steps.iter().flat_map(|step| step.inputs.iter().zip(&step.action.function.parameters));
         let constants = read
             .chain(results.iter().map(|(slot, ty)| (slot, ty)))
@@ -183,6 +220,7 @@ impl Recording {
             results: results.into_iter().map(|(slot, _)| slot).collect(),
             graph,
             inputs,
+            blanks,
             constants,
             numbers,
             layout,
@@ -192,7 +230,7 @@ impl Recording {
     /// The ops' numbers become constant tensors, not literals: XLA's algebra would reorder literals, and programs that
     /// differ only in their numbers can share an executable.
     fn into_program(self, stream: &Stream, inputs: Vec<Geometry>) -> Result<Program> {
-        let Self { graph, inputs: input_slots, constants, scalars, numbers, results, layout, effects } = self;
+        let Self { graph, inputs: input_slots, blanks, constants, scalars, numbers, results, layout, effects } = self;
         let (constant_slots, mut constants): (Vec<usize>, Vec<Tensor>) = constants.into_iter().unzip();
         for (dtype, bytes) in numbers.arrays() {
             constants.push(stream.upload(dtype, &[(bytes.len() / dtype.size()) as i64], bytes)?);
@@ -204,6 +242,7 @@ impl Recording {
             let values = slots.iter().zip(inputs.iter().chain(constants));
             let mut values: HashMap<usize, Value> =
                 values.filter_map(|(slot, value)| Some(((*slot)?, *value))).collect();
+            values.extend(blanks.iter().map(|(slot, ty)| (*slot, hlo::full(ty.dtype, &ty.shape, 0))));
             let mut unpack = Scalars::unpacker(words, doubles);
             let reports = link::wire(&graph.steps, &mut values, &results, |at, dtype| match scalars[at as usize] {
                 Some(Word { draw, word }) => key.after(hlo::constant(DType::I64, draw as i64)).0[word],

@@ -1,17 +1,23 @@
 //! Programs: functions of tensors that run as one node of the tape, like any op.
 //!
 //! A program is written in StableHLO (`text`), captured from calls of ops (`capture`), or made of other programs
-//! (`control`). Running one records it, so it is fused, cached and given donations as ops are.
+//! (`control`). Running one records it, so it is fused, cached and given donations as ops are. A graph (`replay`) is a
+//! captured program together with the storages that it runs on.
 
+mod bindings;
 mod capture;
 mod control;
+mod replay;
 mod standalone;
 mod text;
 
 use std::sync::Arc;
 
+pub(super) use bindings::Bindings;
 pub use capture::Capture;
 pub(super) use capture::Draws;
+pub use replay::Replay;
+pub(super) use replay::{REPLAY, not_in_a_graph};
 use smallvec::SmallVec;
 pub use standalone::Standalone;
 
@@ -213,7 +219,9 @@ impl Program {
                 Backing::Input(at) => self.storage_of_input(recorder, inputs[*at], *at)?,
                 Backing::New(size, content) => {
                     let content = content.clone().map(|(geometry, at)| Content::new(values[at].clone(), geometry));
-                    (Storage::holding(recorder.device, *size, content), None)
+                    let storage = Storage::holding(recorder.device, *size, content);
+                    recorder.note_new(&storage);
+                    (storage, None)
                 }
             });
         }
@@ -286,6 +294,8 @@ impl Program {
         if given.numel() == 0 || (0..given.sizes.len()).all(is_alike) {
             return Ok((input.storage.clone(), Some(given)));
         }
-        Ok((Tensor::holding(recorder.device, &Arc::new(wanted.clone()), Some(recorder.read(input)?)).storage, None))
+        let copy = Tensor::holding(recorder.device, &Arc::new(wanted.clone()), Some(recorder.read(input)?));
+        recorder.note_new(&copy.storage);
+        Ok((copy.storage, None))
     }
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "bundle.hpp"
+#include "graph.hpp"
 #include "operators.hpp"
 #include "ops.hpp"
 #include "process.hpp"

@@ -59,8 +59,3 @@ class StreamContext:
 
 
 stream = StreamContext
-
-
-def is_current_stream_capturing() -> bool:
-    """Always false: fused mode does what CUDA graphs are for, with no capture."""
-    return False

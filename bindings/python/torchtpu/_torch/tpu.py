@@ -22,6 +22,8 @@ from torchtpu._torch.devices import (
     synchronize,
 )
 from torchtpu._torch.execution import EagerMode, get_eager_mode, set_eager_mode, stats
+from torchtpu._torch.graphed_callables import make_graphed_callables
+from torchtpu._torch.graphs import TPUGraph, graph, graph_pool_handle, is_current_stream_capturing
 from torchtpu._torch.memory import (
     empty_cache,
     ipc_collect,
@@ -54,7 +56,6 @@ from torchtpu._torch.streams import (
     StreamContext,
     current_stream,
     default_stream,
-    is_current_stream_capturing,
     set_stream,
     stream,
 )
@@ -83,10 +84,12 @@ __all__ = [
     "LongTensor",
     "ShortTensor",
     "nvtx",
+    "CUDAGraph",
     "EagerMode",
     "Event",
     "Stream",
     "StreamContext",
+    "TPUGraph",
     "amp",
     "can_device_access_peer",
     "current_device",
@@ -102,6 +105,8 @@ __all__ = [
     "get_eager_mode",
     "get_rng_state",
     "get_rng_state_all",
+    "graph",
+    "graph_pool_handle",
     "init",
     "initial_seed",
     "ipc_collect",
@@ -109,6 +114,7 @@ __all__ = [
     "is_bf16_supported",
     "is_current_stream_capturing",
     "is_initialized",
+    "make_graphed_callables",
     "manual_seed",
     "manual_seed_all",
     "max_memory_allocated",
@@ -135,6 +141,9 @@ __all__ = [
     "stream",
     "synchronize",
 ]
+
+# What is left of `torch.cuda.CUDAGraph` when a script's "cuda" is replaced by "tpu".
+CUDAGraph = TPUGraph
 
 # PyTorch looks these two up by name: before it seeds the device, and before a checkpoint saves its random state.
 _is_in_bad_fork = _devices.is_in_bad_fork

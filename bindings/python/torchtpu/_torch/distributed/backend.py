@@ -10,6 +10,7 @@ import torch.distributed as dist
 from torch._C import _distributed_c10d as c10d
 
 from torchtpu import _settings
+from torchtpu._torch import adapter
 from torchtpu._torch.distributed import replicas
 from torchtpu._torch.distributed.on_device import DeviceTransport, World
 from torchtpu._torch.distributed.on_host import HostTransport
@@ -82,7 +83,10 @@ class Backend(c10d.Backend):
         devices = {tensor.device for tensor in tensors}
         _require(len(devices) <= 1, f"{what}: the tensors are on several devices, {sorted(map(str, devices))}")
         _require(all(tensor.layout == torch.strided for tensor in tensors), f"{what}: only dense tensors can be sent")
-        return self._device if self._device and tensors and tensors[0].device.type == "tpu" else self._host
+        if not tensors or tensors[0].device.type != "tpu":
+            return self._host
+        adapter.call("refuse_if_in_graph", tensors[0].device.index, what, "call collectives between replays")
+        return self._device or self._host
 
     def _run(
         self,

@@ -1,0 +1,131 @@
+"""`make_graphed_callables`: a function or a module as a graph for its forward pass, and another for its backward pass."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils import _pytree as pytree
+
+from torchtpu._torch.graphs import Pool, TPUGraph, graph
+
+
+def _leaves_behind(outputs: Sequence[Tensor]) -> list[Tensor]:
+    """The tensors that a backward pass from `outputs` would give gradients to."""
+    waiting = [torch.autograd.graph.get_gradient_edge(output).node for output in outputs]
+    seen: dict[Any, None] = {}
+    while waiting:
+        if (node := waiting.pop()) is not None and node not in seen:
+            seen[node] = None
+            waiting += (following for following, _ in node.next_functions)
+    return [node.variable for node in seen if hasattr(node, "variable")]
+
+
+def _describe(value: object) -> str:
+    if not isinstance(value, Tensor):
+        return type(value).__name__
+    return f"{value.dtype} of shape {tuple(value.shape)} on {value.device}"
+
+
+class _Graphed:
+    """Its results are clones of the graphs' own tensors, which cost nothing and outlast the next replay."""
+
+    def __init__(self, function: Callable[..., Any], samples: tuple[Any, ...], warm_ups: int, allow_unused: bool):
+        flat, self.argument_spec = pytree.tree_flatten(tuple(samples))
+        for sample in flat:
+            if not isinstance(sample, Tensor) or sample.device.type != "tpu":
+                raise TypeError(f"the sample arguments must be tpu tensors, got {_describe(sample)}")
+        self.inputs = [sample.detach().clone().requires_grad_(sample.requires_grad) for sample in flat]
+        arguments = pytree.tree_unflatten(self.inputs, self.argument_spec)
+        for _ in range(warm_ups):
+            function(*arguments)
+
+        self.forward, self.backward, self.calls = TPUGraph(), TPUGraph(), 0
+        with graph(self.forward):
+            outputs, self.output_spec = pytree.tree_flatten(function(*arguments))
+        if not all(isinstance(output, Tensor) for output in outputs):
+            raise TypeError(f"a graphed callable must return tensors, got {', '.join(map(_describe, outputs))}")
+        if any(x._version for x in self.inputs):
+            raise ValueError("a graphed callable must not write to its arguments")
+        self.outputs = [output.detach() for output in outputs]
+        self.seeds = [torch.empty_like(output) if output.requires_grad else None for output in outputs]
+
+        ends = [output for output in outputs if output.requires_grad]
+        self.parameters = [leaf for leaf in _leaves_behind(ends) if all(leaf is not x for x in self.inputs)]
+        sources = [*self.inputs, *self.parameters]
+        self.gradients: list[Tensor | None] = [None] * len(sources)
+        if ends:
+            wanted, seeds = [x for x in sources if x.requires_grad], [x for x in self.seeds if x is not None]
+            with graph(self.backward):
+                found = iter(torch.autograd.grad(ends, wanted, seeds, allow_unused=allow_unused))
+            self.gradients = [next(found) if x.requires_grad else None for x in sources]
+
+    def __call__(self, *arguments: Any) -> Any:
+        flat, spec = pytree.tree_flatten(arguments)
+        if spec != self.argument_spec:
+            raise TypeError("a graphed callable's arguments must have the number and structure of its samples")
+        for at, (given, own) in enumerate(zip(flat, self.inputs, strict=True)):
+            if not isinstance(given, Tensor) or (given.shape, given.dtype) != (own.shape, own.dtype):
+                raise ValueError(f"argument {at} was captured as {_describe(own)}, got {_describe(given)}")
+            if given.requires_grad and not own.requires_grad and torch.is_grad_enabled():
+                raise ValueError(f"argument {at} requires a gradient, and its sample did not")
+        return pytree.tree_unflatten(_Replay.apply(self, *flat, *self.parameters), self.output_spec)
+
+
+class _Replay(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, graphed: _Graphed, *sources: Tensor) -> tuple[Tensor, ...]:
+        for own, given in zip(graphed.inputs, sources, strict=False):
+            own.copy_(given)
+        graphed.forward.replay()
+        graphed.calls += 1
+        ctx.graphed, ctx.call = graphed, graphed.calls
+        outputs = tuple(output.clone() for output in graphed.outputs)
+        ctx.mark_non_differentiable(*(x for x, seed in zip(outputs, graphed.seeds, strict=True) if seed is None))
+        return outputs
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, *seeds: Tensor) -> tuple[Tensor | None, ...]:
+        graphed: _Graphed = ctx.graphed
+        if ctx.call != graphed.calls:
+            raise RuntimeError("a graphed callable keeps the activations of one call, and has been called again since")
+        for own, given in zip(graphed.seeds, seeds, strict=True):
+            if own is not None:
+                own.copy_(given)
+        graphed.backward.replay()
+        return None, *(None if gradient is None else gradient.clone() for gradient in graphed.gradients)
+
+
+def _graph_one(target: Any, samples: tuple[Any, ...], warm_ups: int, allow_unused: bool) -> Any:
+    if not isinstance(target, torch.nn.Module):
+        return _Graphed(target, samples, warm_ups, allow_unused)
+    eager, was_training = target.forward, target.training
+    graphed = _Graphed(eager, samples, warm_ups, allow_unused)
+
+    def forward(*arguments: Any) -> Any:
+        return (graphed if target.training == was_training else eager)(*arguments)
+
+    target.forward = forward
+    return target
+
+
+def make_graphed_callables(
+    callables: Any,
+    sample_args: tuple[Any, ...],
+    num_warmup_iters: int = 3,
+    allow_unused_input: bool = False,
+    pool: Pool | None = None,
+    capture_error_mode: str = "global",
+) -> Any:
+    """Gives a function or a module whose forward and backward passes are replays, for arguments like `sample_args`.
+
+    A module is changed in place, and runs eagerly while its `training` is not as it was captured. A tuple of callables
+    takes a tuple of samples for each. `pool` and `capture_error_mode` change nothing.
+    """
+    if not isinstance(callables, tuple):
+        return _graph_one(callables, sample_args, num_warmup_iters, allow_unused_input)
+    if len(callables) != len(sample_args):
+        raise ValueError(f"{len(callables)} callables need as many tuples of samples, got {len(sample_args)}")
+    pairs = zip(callables, sample_args, strict=True)
+    return tuple(_graph_one(target, samples, num_warmup_iters, allow_unused_input) for target, samples in pairs)

@@ -24,6 +24,7 @@ def register() -> None:
         safetensors_names,
         tpu,
         trainer_random_state,
+        transformers_capture,
     )
 
     # The adapter has named the device in C++; this tells PyTorch's Python side.
@@ -45,3 +46,4 @@ def register() -> None:
     distributed.register()
     accelerate_ranks.install()
     trainer_random_state.install()
+    transformers_capture.install()

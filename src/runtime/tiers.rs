@@ -5,7 +5,8 @@
 //! depends on its data, each runs in small pieces that all of them share until it has come back as often.
 //!
 //! A large captured program is a piece like no other: it is optimised at once, and by itself, so that a change around
-//! it does not compile it again. It joins the rest of its region only if that is a large part of the work.
+//! it does not compile it again. It joins the rest of its region only if that is long or has other programs, or if
+//! it is a graph's replay.
 //!
 //! Fusion can change a result's last bits, so the choice depends only on what the device has been asked to run: never
 //! on a clock, or on what a cache holds.
@@ -290,15 +291,11 @@ fn short_parts(graph: &Graph) -> Option<(Ranges, Range<usize>)> {
     let mut large = (0..length).filter(|&at| is_large(&graph.steps[at].action.function));
     let (first_large, has_two) = (large.next(), large.next().is_some());
     let own = first_large.map_or(0..0, |at| with_views(graph, at));
-    // Beside a large program, a small one counts for all its ops.
-    let rest = (0..own.start).chain(own.end..length).map(|at| &graph.steps[at].action.function);
-    let rest: usize = rest.map(|function| if own.is_empty() { 1 } else { function.traits.ops.max(1) }).sum();
-    let has_only_ops = !own.is_empty() && rest == length - own.len();
-    // What a loop does between two replays, such as slicing a batch, joins them once it has repeated.
+    // The graphs of a compiled step join, however small, as does what a loop does before a replay.
+    let has_only_ops = (0..own.start).chain(own.end..length).all(|at| graph.steps[at].action.function.traits.ops <= 1);
     let joins_replay = own.start > 0 && graph.steps[own.end - 1].action.name == REPLAY;
-    let is_short = !has_two
-        && !joins_replay
-        && (rest < FEWEST_PIECES || (has_only_ops && own.start.max(length - own.end) <= MOST_BESIDE));
+    let stays_apart = !has_two && has_only_ops && !joins_replay && own.start.max(length - own.end) <= MOST_BESIDE;
+    let is_short = if own.is_empty() { length < FEWEST_PIECES } else { stays_apart };
     let has_work = |steps: &Range<usize>| graph.steps[steps.clone()].iter().any(|step| !step.action.is_barrier());
     is_short.then(|| ([0..own.start, own.clone(), own.end..length].into_iter().filter(has_work).collect(), own))
 }

@@ -401,6 +401,32 @@ def test_training_matches_the_cpu_and_settles(compiles_step):
     assert (moved["programs"], moved["executions"]) == (0, 3)
 
 
+def test_a_compiled_step_with_its_optimizer_settles_at_one_execution():
+    # The optimizer's graph is long, and the other two are short.
+    original, batches = nn.Sequential(nn.Linear(16, 16), nn.Tanh(), nn.Linear(16, 4)), torch.randn(7, 8, 16)
+
+    def train(device, compile):
+        model = copy.deepcopy(original).to(device)
+        optimizer = torch.optim.AdamW(model.parameters(), lr=1e-2)
+
+        @compile
+        def step(batch):
+            optimizer.zero_grad()
+            loss = model(batch).square().mean()
+            loss.backward()
+            optimizer.step()
+            return loss
+
+        losses = [step(batch.to(device)).cpu() for batch in batches[:5]]
+        with counting() as moved:
+            losses += [step(batch.to(device)).cpu() for batch in batches[5:]]
+        return (losses, model.state_dict()), moved
+
+    (actual, moved), (expected, _) = train("tpu", torch.compile), train("cpu", lambda function: function)
+    assert_close(actual, expected, check_device=False)
+    assert (moved["programs"], moved["executions"]) == (0, 2)
+
+
 def test_what_surrounds_a_large_graph_does_not_compile_it_again(tmp_path, monkeypatch):
     torch.tpu.synchronize()
     monkeypatch.setenv("TORCHTPU_DUMP_DIR", str(tmp_path))

@@ -96,7 +96,7 @@ impl Stream {
         if out.is_empty() {
             return Ok(());
         }
-        self.refuse_in_graph("a read on the host")?;
+        self.refuse_in_graph(tensor, "a read on the host")?;
         let _span = stats::host_sync("read");
         let Some(content) = tensor.storage.content() else {
             out.fill(0);
@@ -162,7 +162,7 @@ impl Stream {
         if device.index() == source.index() {
             return Ok(tensor.clone());
         }
-        self.refuse_in_graph("a copy between devices")?;
+        self.refuse_in_graph(tensor, "a copy between devices")?;
         tensor.check_bounds()?;
         let geometry = Arc::new(Geometry::contiguous(tensor.geometry.dtype, &tensor.geometry.sizes));
         if geometry.numel() == 0 {

@@ -83,6 +83,12 @@ impl Recorder<'_> {
 }
 
 impl Bindings {
+    pub(super) fn has_written(&self, storage: &Arc<Storage>) -> bool {
+        self.0.get(&Arc::as_ptr(storage).addr()).is_some_and(|Binding { stand_in, found, .. }| {
+            found.as_ref().zip(stand_in.content()).is_none_or(|(found, now)| !Arc::ptr_eq(&found.array, &now.array))
+        })
+    }
+
     pub(super) fn into_bound(self) -> Result<Bound> {
         let mut bound = Bound::default();
         for Binding { storage, stand_in, found } in self.0.into_values() {

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use super::bindings::Bound;
 use super::{Capture, Draws, Program};
 use crate::pjrt::wait;
+use crate::runtime::tape::Tape;
 use crate::runtime::{Device, Generator, Stream, Tensor};
 use crate::{Error, Result, ensure, error};
 
@@ -97,8 +98,13 @@ impl Stream {
         Ok(self.device().lock()?.tapes.of(self.id).joined)
     }
 
-    pub(in crate::runtime) fn refuse_in_graph(&self, what: &str) -> Result<()> {
-        if self.is_capturing()? { Err(not_in_a_graph(what)) } else { Ok(()) }
+    /// Refuses a transfer of `tensor` inside a capture, and from outside one that has written it: it would be stale.
+    pub(in crate::runtime) fn refuse_in_graph(&self, tensor: &Tensor, what: &str) -> Result<()> {
+        let is_written = |tape: &Tape| tape.bindings.as_ref().is_some_and(|it| it.has_written(&tensor.storage));
+        if self.is_capturing()? || tensor.storage.device().lock()?.tapes.values().any(is_written) {
+            return Err(not_in_a_graph(what));
+        }
+        Ok(())
     }
 
     /// Takes part in the graph that is being captured on a tape of `device`, unless that has ended.

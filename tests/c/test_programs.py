@@ -52,7 +52,7 @@ def build_test(build, tmp_path):
     return build_test
 
 
-@pytest.mark.parametrize("name", ["tensors", "streams", "threads", "programs", "files", "bundles", "errors"])
+@pytest.mark.parametrize("name", ["tensors", "streams", "threads", "programs", "graphs", "files", "bundles", "errors"])
 def test_under_the_sanitizers(build, name):
     build(HERE / f"{name}.c", *SANITIZERS, "-pthread", f"-isystem{DLPACK}")()
 

@@ -120,6 +120,29 @@ TEST(a_program_runs_among_ops) {
   expect_values<float>(tt::Op("tests::square").one({matrix()[0]}), {1, 4, 9});
 }
 
+TEST(a_graph_replays_on_the_values_of_the_moment) {
+  const Tensor x = tt::from_host({1.f, 2.f});
+  Tensor total;
+  const auto graph = tt::Graph::capture([&] {
+    x.assign(x + x);
+    total = sum(x);
+  });
+  expect_values<float>(x, {1, 2});
+  graph.replay();
+  expect(total.item<float>() == 6);
+  x.assign(tt::from_host({5.f, 6.f}));
+  graph.replay();
+  expect(total.item<float>() == 22);
+
+  expect_error(Unsupported, "a read on the host", [&] {
+    tt::Graph::capture([&] {
+      x.assign(x + x);
+      x.to_vector<float>();
+    });
+  });
+  expect_values<float>(x, {10, 12});
+}
+
 TEST(a_bundle_runs_by_name) {
   const tt::Bundle bundle(std::getenv("BUNDLE"));
   expect(bundle.signatures()[1].inputs == tt::Signature::Named{{"ids", {DType::Int64, {3}}}});

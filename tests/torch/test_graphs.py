@@ -5,6 +5,8 @@ import gc
 
 import pytest
 import torch
+import torch.distributed as dist
+import transformers
 from counters import counting
 from torch import nn
 from torch.testing import assert_close
@@ -200,6 +202,8 @@ def test_a_stream_joins_by_waiting_and_any_other_goes_on():
             y = x * 10
         with torch.tpu.stream(apart):
             assert (x + 1).tolist() == [2, 2]
+            with pytest.raises(NotImplementedError, match="a read on the host"):
+                x.cpu()
         torch.tpu.current_stream().wait_stream(joined)
         return y + x, event
 
@@ -216,7 +220,7 @@ def test_graphs_feed_and_hold_one_another():
     x = torch.ones(2, device="tpu")
     first, y = captured(lambda: x.add_(1) * 2)
     second, z = captured(lambda: (first.replay(), y + 1)[1])
-    del first
+    first.reset()
     second.replay()
     second.replay()
     assert (x.tolist(), z.tolist()) == ([3, 3], [7, 7])
@@ -230,6 +234,16 @@ def test_a_compiled_function_can_meet_a_new_size_inside_a_capture():
     graph.replay()
     graph.replay()
     assert (x.tolist(), total.item()) == ([4, 4, 4], 12)
+
+
+def test_a_transformers_model_knows_not_to_read_its_mask():
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
+    host = transformers.LlamaModel(transformers.LlamaConfig(vocab_size=16, use_cache=False, **sizes))
+    model, tokens, on_device = copy.deepcopy(host).to("tpu"), torch.randint(16, (1, 4)), torch.zeros(1, 4).long().tpu()
+    graph, hidden = captured(lambda: model(on_device).last_hidden_state.detach())
+    on_device.copy_(tokens)
+    graph.replay()
+    same(hidden, host(tokens).last_hidden_state)
 
 
 def test_indices_are_checked_at_each_replay():
@@ -272,19 +286,14 @@ def test_what_a_replay_cannot_repeat_is_named_and_loses_nothing(message, monkeyp
         graph.replay()
 
 
-def test_a_collective_is_refused(run_python):
-    done = run_python(
-        """
-        import torch, torch.distributed as dist
-        dist.init_process_group("tpu", store=torch._C._distributed_c10d.FakeStore(), rank=0, world_size=2)
-        x = torch.ones(2, device="tpu")
-        with torch.tpu.graph(torch.tpu.TPUGraph()):
-            dist.all_reduce(x)
-        """,
-        check=False,
-    )
-    assert "all_reduce" in done.stderr.splitlines()[-1]
-    assert "cannot be captured in a graph" in done.stderr.splitlines()[-1]
+def test_a_collective_is_refused():
+    x = torch.ones(2, device="tpu")
+    dist.init_process_group("tpu", store=torch._C._distributed_c10d.FakeStore(), rank=0, world_size=2)
+    try:
+        with pytest.raises(RuntimeError, match=r"all_reduce.* cannot be captured in a graph"):
+            captured(lambda: dist.all_reduce(x))
+    finally:
+        dist.destroy_process_group()
 
 
 def test_a_state_from_outside_the_capture_is_refused():

@@ -1,4 +1,4 @@
-"""`make_graphed_callables`: a function or a module as a graph for its forward pass, and another for its backward pass."""
+"""`make_graphed_callables`: a function or a module as two graphs, for its forward and backward passes."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,7 +12,7 @@ from torchtpu._torch.graphs import Pool, TPUGraph, graph
 
 def _leaves_behind(outputs: Sequence[Tensor]) -> list[Tensor]:
     """The tensors that a backward pass from `outputs` would give gradients to."""
-    waiting = [torch.autograd.graph.get_gradient_edge(output).node for output in outputs]
+    waiting: list[Any] = [torch.autograd.graph.get_gradient_edge(output).node for output in outputs]
     seen: dict[Any, None] = {}
     while waiting:
         if (node := waiting.pop()) is not None and node not in seen:

@@ -14,8 +14,10 @@ _pools = itertools.count(1)
 
 
 def is_current_stream_capturing() -> bool:
-    """Whether this thread's ops go into a graph."""
-    return hasattr(Stream, "is_capturing") and torch.accelerator.current_stream().is_capturing()
+    """Whether this thread's ops go into a graph. Dynamo never traces during a capture."""
+    if torch.compiler.is_compiling() or not hasattr(Stream, "is_capturing"):
+        return False
+    return torch.accelerator.current_stream().is_capturing()
 
 
 def graph_pool_handle() -> Pool:

@@ -5,8 +5,6 @@ Its models read masks on the host to take short cuts, unless a stream is capturi
 
 from typing import Any
 
-import torch
-
 from torchtpu._torch.graphs import is_current_stream_capturing
 from torchtpu._torch.imports import after_import
 
@@ -20,6 +18,6 @@ def _adapt(module: Any) -> None:
         return
 
     def is_stream_capturing() -> bool:
-        return (not torch.compiler.is_compiling() and is_current_stream_capturing()) or bool(on_cuda())
+        return is_current_stream_capturing() or bool(on_cuda())
 
     module.is_cuda_stream_capturing = is_stream_capturing

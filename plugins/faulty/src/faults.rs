@@ -41,6 +41,8 @@ pub struct Faults {
     rules: Vec<Rule>,
     pub memory: Option<usize>,
     pub latency: Duration,
+    /// What a device computes in a second, if its time is simulated.
+    pub flops: Option<f64>,
     pub version: Option<(i32, i32)>,
     pub growth: usize,
     pub missing: Vec<&'static str>,
@@ -59,6 +61,8 @@ pub struct Tally {
     pub calls: BTreeMap<&'static str, u64>,
     pub injected: u64,
     pub stalled: u64,
+    /// Of the launches whose time was simulated.
+    pub flops: f64,
 }
 
 /// What a call that goes ahead has coming.
@@ -100,6 +104,7 @@ impl Default for Faults {
             rules: Vec::new(),
             memory: None,
             latency: Duration::from_micros(if rehearsal::is_on() { 0 } else { 200 }),
+            flops: None,
             version: None,
             growth: 0,
             missing: Vec::new(),
@@ -126,6 +131,7 @@ impl Faults {
             "swap" | "crash" => self.bugs.add(key, value)?,
             "memory" => self.memory = Some(number(value)?),
             "latency" => self.latency = Duration::from_micros(number(value)?),
+            "flops" => self.flops = Some(number(value).filter(|&rate| rate >= 1.0)?),
             "version" => self.version = Some(value.split_once('.').and_then(|(a, b)| number(a).zip(number(b)))?),
             "growth" => self.growth = number(value)?,
             "missing" => self.missing.push(function(value)?),

@@ -10,6 +10,7 @@ mod faults;
 mod functions;
 mod handles;
 mod memory;
+mod pace;
 mod rehearsal;
 mod report;
 mod work;

@@ -43,6 +43,7 @@ pub fn json() -> Value {
         "calls": tally.calls,
         "injected": tally.injected,
         "stalled": tally.stalled,
+        "flops": tally.flops,
         "in_flight": in_flight,
         "bytes_in_use": memory::total(),
         "live": handles::live(),

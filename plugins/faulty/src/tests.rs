@@ -313,6 +313,19 @@ fn memory_is_limited_and_a_donation_needs_none() {
 }
 
 #[test]
+fn simulated_time_is_charged_by_the_flop() {
+    let caller = Caller::new();
+    faults::inject("flops=1000").unwrap();
+    let input = caller.upload().unwrap();
+    let doubled = caller.double(input).unwrap();
+    let output = caller.double(doubled).unwrap();
+    assert_eq!(read(output).unwrap(), [4.0, 8.0]);
+    assert_eq!(report::json()["flops"], 4.0);
+    assert!(faults::inject("flops=0").is_err());
+    free([input, doubled, output]);
+}
+
+#[test]
 fn a_word_that_would_inject_nothing_is_refused() {
     for word in ["fail=Nothing", "fail=Client_Create@0", "fail_late=Client_Create", "memory=much", "stal=Client_Create"]
     {

@@ -118,18 +118,32 @@ impl Work {
 
 type Message = Box<dyn FnOnce() + Send>;
 
-fn send(message: Message) {
-    static LINK: LazyLock<Sender<(Instant, Message)>> = LazyLock::new(|| {
+/// A thread that delivers messages in the order given, each no sooner than it is due.
+pub struct Timer(Sender<(Instant, Message)>);
+
+impl Timer {
+    pub fn start(name: &str) -> Self {
         let (sender, receiver) = mpsc::channel::<(Instant, Message)>();
         let carry = move || {
-            IS_LINK.set(true);
             for (due, message) in receiver {
                 std::thread::sleep(due.saturating_duration_since(Instant::now()));
                 message();
             }
         };
-        std::thread::Builder::new().name("faulty-link".into()).spawn(carry).expect("a thread can be started");
-        sender
+        std::thread::Builder::new().name(name.into()).spawn(carry).expect("a thread can be started");
+        Self(sender)
+    }
+
+    pub fn at(&self, due: Instant, message: Message) {
+        self.0.send((due, message)).expect("its thread outlives it");
+    }
+}
+
+fn send(message: Message) {
+    static LINK: LazyLock<Timer> = LazyLock::new(|| {
+        let link = Timer::start("faulty-link");
+        link.at(Instant::now(), Box::new(|| IS_LINK.set(true)));
+        link
     });
-    LINK.send((Instant::now() + faults::current().latency, message)).expect("the link never ends");
+    LINK.at(Instant::now() + faults::current().latency, message);
 }

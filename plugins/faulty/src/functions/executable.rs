@@ -1,7 +1,8 @@
 //! `PJRT_LoadedExecutable` and `PJRT_Executable`.
 
 use std::ptr::null_mut;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use pjrt_sys as sys;
 
@@ -12,6 +13,7 @@ use crate::failure::{Failure, Result, UNIMPLEMENTED};
 use crate::faults::{self, Fate};
 use crate::handles::{self, Object};
 use crate::memory::{self, Sizes};
+use crate::pace;
 use crate::rehearsal::{Program, replicas};
 use crate::work::Work;
 use crate::wrapped::{self, Shared, call, forward, slice};
@@ -20,6 +22,7 @@ pub struct Loaded {
     raw: Shared<sys::PJRT_LoadedExecutable>,
     outputs: usize,
     pub sizes: Sizes,
+    flops: OnceLock<Result<f64>>,
     /// In a rehearsal.
     program: Option<Arc<Program>>,
     pub client: Arc<Client>,
@@ -40,7 +43,8 @@ impl Loaded {
     /// # Safety
     /// `raw` is an executable of the client's that the caller owns.
     pub unsafe fn new(client: Arc<Client>, raw: *mut sys::PJRT_LoadedExecutable) -> Result<Self> {
-        let mut loaded = Self { raw: Shared::new(raw), outputs: 0, sizes: Sizes::default(), program: None, client };
+        let (raw, flops) = (Shared::new(raw), OnceLock::new());
+        let mut loaded = Self { raw, outputs: 0, sizes: Sizes::default(), flops, program: None, client };
         let code = loaded.code()?;
         // SAFETY: the executable is live.
         let sizes = unsafe {
@@ -66,6 +70,27 @@ impl Loaded {
         // SAFETY: the executable is live, and the result is ours.
         let code = unsafe { call!(PJRT_LoadedExecutable_GetExecutable { loaded_executable: self.raw.get() }) }?;
         Ok(Code { raw: Shared::new(code.executable), program: self.program.clone(), owner: None })
+    }
+
+    /// By the real plugin's cost analysis, which leaves out a zero and is negative for what it cannot tell.
+    fn count_flops(&self) -> Result<f64> {
+        let code = self.code()?;
+        // SAFETY: the executable is live, its properties live as long as it does, and this one is a float.
+        unsafe {
+            let analysis = call!(PJRT_Executable_GetCostAnalysis { executable: code.raw.get() })?;
+            let properties = slice(analysis.properties, analysis.num_properties);
+            let flops = properties.iter().find(|it| slice(it.name.cast::<u8>(), it.name_size) == b"flops");
+            Ok(flops.map_or(0.0, |it| f64::from(it.__bindgen_anon_1.float_value).max(0.0)))
+        }
+    }
+
+    /// The simulated part of a launch that begins now.
+    fn occupy(&self, device: *mut sys::PJRT_Device) -> Result<Work> {
+        let faults = faults::current();
+        let Some(rate) = faults.flops else { return Ok(Work::over(Ok(()))) };
+        let flops = self.flops.get_or_init(|| self.count_flops()).clone()?;
+        faults.tally.lock().flops += flops;
+        Ok(pace::occupy(device, Duration::from_secs_f64(flops / rate)))
     }
 
     /// Launches with one row of inputs on `device`, or if that is null with a row for each replica.
@@ -203,6 +228,7 @@ pub unsafe fn execute(args: &mut sys::PJRT_LoadedExecutable_Execute_Args, fate: 
     fate.after.clone()?;
 
     let mut parts: Vec<_> = inputs.iter().map(|input| input.ready.clone()).chain([fate.late.clone(), ran]).collect();
+    parts.push(loaded.occupy(device)?);
     let mut last_launches = loaded.client.last_launches.lock();
     parts.extend(last_launches.remove(&device.addr()));
     let done = Work::all(parts).late(|_| ());

@@ -10,14 +10,16 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from benches.backends import ROOT
+from benches.backends import ROOT, build_cache
 
 TURN_MARK = "benches: waiting for a turn\n"
 LONGEST_TURN = 300.0
 LONGEST_IDLE = 30.0
 """A process that takes no CPU time for so long has hung."""
 # A shell's tuning would apply to some backends and not to others.
-DROPPED_VARIABLES = re.compile(r"(OMP|MKL)_NUM_THREADS|(XLA|JAX|PJRT|TORCH_TPU)_.*|TORCHTPU_(?!BUILD_CACHE).*")
+DROPPED_VARIABLES = re.compile(
+    r"(OMP|MKL)_NUM_THREADS|(XLA|JAX|PJRT|TORCH_TPU)_.*|TORCHTPU_(?!BUILD_CACHE).*|FAULTY_PJRT.*"
+)
 
 
 class Fault(Exception):
@@ -36,6 +38,9 @@ class Process:
 
     def __init__(self, command: Sequence[str | Path], variables: Mapping[str, str]) -> None:
         kept = {name: value for name, value in os.environ.items() if not DROPPED_VARIABLES.fullmatch(name)}
+        # The packages are installed with no bytecode, and making it takes each process longer than its workload.
+        kept.pop("PYTHONDONTWRITEBYTECODE", None)
+        kept.setdefault("PYTHONPYCACHEPREFIX", str(build_cache() / "bench/bytecode"))
         self.stdout, self.stderr = "", ""
         self._log = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
         self._child = subprocess.Popen(

@@ -128,7 +128,7 @@ test-rehearsal: $(TEST_NEEDS) ## Run the conformance sweep and the architectures
 	$(PY) -m pytest -p conformance.rehearsal -m 'not libtpu' $(ARCHITECTURES) $(PYTEST_ARGS)
 
 .PHONY: bench
-bench: build ## Compare speed and memory with other backends, and write docs/performance.md (slow; see BENCH_ARGS there)
+bench: build faulty ## Compare speed and memory with other backends, and write docs/performance.md (slow; see BENCH_ARGS there)
 	$(PY) -m benches --profile=$(PROFILE) $(BENCH_ARGS)
 
 .PHONY: bench-scaling

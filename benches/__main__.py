@@ -11,12 +11,13 @@ import re
 import sys
 from pathlib import Path
 
-from benches import chart, report, runner, targets
+from benches import baseline, chart, report, runner, targets
 from benches.backends import BACKENDS, ROOT, build_cache
 from benches.results import Run
 from benches.workloads import WORKLOADS
 
 PAGE = ROOT / "docs/performance.md"
+USUAL_BACKENDS = [name for name in BACKENDS if name != "baseline"]
 
 
 def machine() -> str:
@@ -30,8 +31,8 @@ def parse_options() -> argparse.Namespace:
         "-b",
         "--backends",
         nargs="+",
-        choices=BACKENDS,
-        default=list(BACKENDS),
+        choices=USUAL_BACKENDS,
+        default=USUAL_BACKENDS,
         metavar="NAME",
         help="among %(choices)s; cpu always runs",
     )
@@ -49,12 +50,18 @@ def parse_options() -> argparse.Namespace:
     speed.add_argument("--quick", action="store_true", help="run a few steps only, to see that everything works")
     parser.add_argument("--json", type=Path, default=build_cache() / "bench/latest.json", help="default: %(default)s")
     parser.add_argument("--profile", help="the cargo profile that the core was built with; make bench passes it")
-    return parser.parse_args()
+    parser.add_argument(
+        "--baseline", type=Path, metavar="CHECKOUT", help="also run another checkout's build, and compare with it"
+    )
+    options = parser.parse_args()
+    if options.baseline and not (options.baseline / ".venv/bin/python").exists():
+        parser.error(f"{options.baseline} has no build: run `make build` there")
+    return options
 
 
 def caveats(options: argparse.Namespace) -> list[str]:
     applies = {
-        "some backends were left out": {"cpu", *options.backends} != set(BACKENDS),
+        "some backends were left out": {"cpu", *options.backends} != set(USUAL_BACKENDS),
         "some workloads were left out": set(options.workloads) != set(WORKLOADS),
         "the CPU's and the peers' figures may come from earlier runs": options.reuse,
         "it ran a few steps only, so its figures mean little": options.quick,
@@ -69,13 +76,23 @@ def main() -> int:
         BACKENDS[backend].python()
     run = Run(machine(), caveats(options))
     runner.measure(
-        run, options.backends, list(dict.fromkeys(options.workloads)), reuse=options.reuse, quick=options.quick
+        run,
+        # Next to ours in each turn.
+        [name for name in BACKENDS if name in options.backends or (name == "baseline" and options.baseline)],
+        list(dict.fromkeys(options.workloads)),
+        reuse=options.reuse,
+        quick=options.quick,
+        baseline=options.baseline and options.baseline.absolute(),
     )
 
     options.json.parent.mkdir(parents=True, exist_ok=True)
     rows = [dataclasses.asdict(row) for row in targets.rows(run)]
     options.json.write_text(json.dumps({"targets": rows, **dataclasses.asdict(run)}))
-    print(f"\n{report.terminal(run)}\n\nwrote {options.json}")
+    print(f"\n{report.terminal(run)}\n")
+    if options.baseline:
+        print(f"### Against {options.baseline}\n\n{report.verdicts(baseline.rows(run))}\n")
+        run = run.without("baseline")
+    print(f"wrote {options.json}")
 
     if any(BACKENDS[backend].peer is None for backend in run.faults):
         print("TorchTPU or the CPU has a void figure, so the docs stay as they are", file=sys.stderr)

@@ -9,9 +9,11 @@ from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
 
-from benches.workloads import COMPARED, MODELS, WORKLOADS
+from benches.workloads import COMPARED, MODELS, STEPS, WORKLOADS
 
 ROOT = Path(__file__).resolve().parents[1]
+FAULTY_PLUGIN = ROOT / "build/libfaulty_pjrt.so"
+FLOOR_COMPUTED_STEPS = 3
 
 
 def build_cache() -> Path:
@@ -38,6 +40,8 @@ class Backend:
     """In a value, {cache} is the folder for compiled programs."""
     peer: str | None = None
     """The name of its pins in peers/, if it needs an environment of its own."""
+    computed_steps: int | None = None
+    """If only so many of its first steps have a result."""
 
     def python(self) -> Path:
         """Makes the environment if it is missing or its pins have changed."""
@@ -60,17 +64,18 @@ class Backend:
         os.environ.update({name: value.format(cache=cache) for name, value in self.variables.items()})
         if self.peer == "google":
             os.environ["TPU_LIBRARY_PATH"] = cpu_plugin()
+        if "FAULTY_PJRT" in self.variables:
+            os.environ["FAULTY_PJRT_WRAPS"] = cpu_plugin()
 
 
-def _ours(mode: str, workloads: tuple[str, ...], *, compiles: bool = False) -> Backend:
-    variables = {
-        "TORCHTPU_EAGER_MODE": mode,
+def _ours(title: str, engine: str, workloads: tuple[str, ...], **variables: str) -> Backend:
+    usual = {
+        "TORCHTPU_EAGER_MODE": "fused",
         "TORCHTPU_PLUGIN": "cpu",
         "TORCHTPU_FALLBACK": "error",
         "TORCHTPU_CACHE_DIR": "{cache}",
     }
-    title, engine = ("compiled", "Compiled") if compiles else (mode, "TorchTpu")
-    return Backend(f"TorchTPU {title}", f"benches.engines:{engine}", workloads, variables)
+    return Backend(f"TorchTPU {title}", f"benches.engines:{engine}", workloads, usual | variables)
 
 
 def _google(mode: str) -> Backend:
@@ -78,18 +83,37 @@ def _google(mode: str) -> Backend:
     return Backend(f"Google {mode}", "benches.engines:Google", COMPARED, variables, peer="google")
 
 
-# With XNNPACK, a step multiplies by the old contents of a donated weight: see plugins/cpu.toml.
-JAX_VARIABLES = {"JAX_PLATFORMS": "cpu", "XLA_FLAGS": "--xla_cpu_use_xnnpack=false"}
+def _jax(title: str, **variables: str) -> Backend:
+    return Backend(title, "benches.in_jax:Jax", MODELS, {"JAX_PLATFORMS": "cpu", **variables}, peer="jax")
+
+
+_WITHOUT_US = {"TORCH_DEVICE_BACKEND_AUTOLOAD": "0"}
 
 BACKENDS = {
-    "cpu": Backend("CPU PyTorch", "benches.engines:Cpu", tuple(WORKLOADS), {"TORCH_DEVICE_BACKEND_AUTOLOAD": "0"}),
-    "fused": _ours("fused", tuple(WORKLOADS)),
-    "strict": _ours("strict", (*COMPARED, "generate")),
-    "compiled": _ours("fused", COMPARED, compiles=True),
+    "cpu": Backend("CPU PyTorch", "benches.engines:Cpu", tuple(WORKLOADS), _WITHOUT_US),
+    "fused": _ours("fused", "TorchTpu", tuple(name for name in WORKLOADS if name != "llama-tiny")),
+    "baseline": _ours("baseline", "TorchTpu", ("ops", *MODELS, "generate")),
+    "strict": _ours("strict", "TorchTpu", (*COMPARED, "generate"), TORCHTPU_EAGER_MODE="strict"),
+    "compiled": _ours("compiled", "Compiled", COMPARED),
+    "captured": _ours("captured", "Captured", STEPS),
+    # At this rate the device takes no time, until the worker knows the host's.
+    "simulated": _ours(
+        "on a simulated device",
+        "Simulated",
+        ("llama-tiny",),
+        TORCHTPU_PLUGIN=str(FAULTY_PLUGIN),
+        FAULTY_PJRT="latency=0 flops=1e18",
+    ),
+    "floor": Backend("The floor", "benches.engines:Floor", STEPS, _WITHOUT_US, computed_steps=FLOOR_COMPUTED_STEPS),
     "google-strict": _google("strict"),
     "google-fused": _google("fused"),
     "xla": Backend("PyTorch/XLA", "benches.engines:PyTorchXla", COMPARED, {"PJRT_DEVICE": "CPU"}, peer="xla"),
-    "jax": Backend("JAX by hand", "benches.in_jax:Jax", MODELS, JAX_VARIABLES, peer="jax"),
+    # With XNNPACK, a step may multiply by the old contents of a donated weight: see plugins/cpu.toml.
+    "jax": _jax("JAX, no XNNPACK", XLA_FLAGS="--xla_cpu_use_xnnpack=false", JAX_DEFAULT_MATMUL_PRECISION="highest"),
+    "jax-default": _jax("JAX, defaults"),
 }
 PEERS = ("google-strict", "google-fused", "xla")
 """The other PyTorch backends on XLA."""
+JAX = ("jax", "jax-default")
+SIDE_BY_SIDE = ("cpu", "fused", "strict", "compiled", *PEERS, *JAX)
+"""Those that have a column in the tables. Of the others, only the warm steps count, but for the baseline."""

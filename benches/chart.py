@@ -4,7 +4,7 @@ import itertools
 from html import escape
 
 from benches import targets
-from benches.backends import BACKENDS
+from benches.backends import BACKENDS, SIDE_BY_SIDE
 from benches.report import seconds
 from benches.results import Run
 from benches.workloads import MODELS
@@ -21,12 +21,12 @@ def _text(x: float, y: float, words: str, style: str = "") -> str:
 
 def svg(run: Run) -> str:
     """A bar is drawn against the longest of its workload and panel."""
-    colours = dict(zip((name for name in BACKENDS if BACKENDS[name].is_ours), itertools.cycle(OUR_COLOURS)))
+    colours = dict(zip((name for name in SIDE_BY_SIDE if BACKENDS[name].is_ours), itertools.cycle(OUR_COLOURS)))
     bold = 'font-weight="bold"'
     parts = [_text(LABELS + at * PANEL, 20, title, bold) for at, title in enumerate(PANELS)]
     y = TOP
     for workload in ("ops", *MODELS):
-        measured = {name: found for name in BACKENDS if (found := run.get(name, workload))}
+        measured = {name: found for name in SIDE_BY_SIDE if (found := run.get(name, workload))}
         parts.append(_text(10, y, workload, bold))
         for name, found in measured.items():
             parts.append(_text(LABELS - 8, y, BACKENDS[name].title, 'text-anchor="end"'))

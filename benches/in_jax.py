@@ -19,8 +19,6 @@ from jax import lax
 from benches import workloads
 from benches.workloads import LEARNING_RATE, LLAMA, Array, Batch
 
-jax.config.update("jax_default_matmul_precision", "highest")
-
 Tensor = Any
 Tree = dict[str, Tensor]
 Program = tuple[Callable[..., tuple[Any, Tensor]], Any]
@@ -227,6 +225,9 @@ class Jax:
 
     def synchronize(self) -> None:
         jax.block_until_ready(self._state)
+
+    def simulate(self, seconds: float) -> float:
+        return 0
 
     def counters(self) -> dict[str, int]:
         return {"compiles": self._compiles}

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import torch
@@ -115,10 +115,10 @@ def conv(device: Device) -> Step:
     return _classifier(nn.Sequential(*blocks, nn.Flatten(), nn.Linear(channels[-1] * 4 * 4, 10)), device)
 
 
-def llama(device: Device) -> Step:
+def llama(device: Device, sizes: Mapping[str, int] = workloads.LLAMA) -> Step:
     import transformers
 
-    config = transformers.LlamaConfig(**workloads.LLAMA, attn_implementation=device.attention)
+    config = transformers.LlamaConfig(**sizes, attn_implementation=device.attention)
     model = transformers.LlamaForCausalLM(config)
     return _trainer(model, lambda tokens: model(input_ids=tokens, labels=tokens).loss, device)
 
@@ -196,6 +196,8 @@ PROGRAMS: dict[str, Callable[[Device], Step]] = {
         for program in (ops, pointwise, mlp, llama, conv, minilm, ragged, autocast, unread, generate, layers)
     },
     "generate-static": functools.partial(generate, cache="static"),
+    "prompts": generate,
+    **dict.fromkeys(("lengths", "llama-tiny"), functools.partial(llama, sizes=workloads.TINY_LLAMA)),
     "ops-x10": functools.partial(ops, count=10 * OPS),
     "layers-x10": functools.partial(layers, count=10 * LAYERS),
 }

@@ -1,15 +1,16 @@
 """A run as Markdown tables, for the terminal and for docs/performance.md."""
 
 import math
+import statistics
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from string import Template
 
 from benches import targets
-from benches.backends import BACKENDS, PEERS
+from benches.backends import BACKENDS, JAX, PEERS, SIDE_BY_SIDE
 from benches.results import RESTARTED, Run
 from benches.targets import Figure, Row
-from benches.workloads import COMPARED, OPS, WORKLOADS
+from benches.workloads import COMPARED, OPS, STEPS, WORKLOADS
 
 ABSENT = "–"
 
@@ -44,17 +45,19 @@ def _verdict(row: Row, value: float | None) -> str:
     return f"{digits(value) if row.unit else value}{row.unit} {'met' if row.is_met(value) else 'MISSED'}"
 
 
-def _targets(run: Run) -> str:
-    rows = [
+def verdicts(rows: Sequence[Row]) -> str:
+    head = ["Measure", "Target", "Result", "With JAX as the peer"]
+    cells = [
         [
             row.measure,
             f"{'≥' if row.is_floor else '≤'} {row.bound:g}{row.unit}",
             "not measured" if row.value is None else _verdict(row, row.value),
             _verdict(row, row.against_jax),
         ]
-        for row in targets.rows(run)
+        for row in rows
     ]
-    return _table(["Measure", "Target", "Result", "With JAX as the peer"], rows)
+    width = len(head) if any(row.against_jax is not None for row in rows) else -1
+    return _table(head[:width], [row[:width] for row in cells])
 
 
 def _cell(run: Run, backend: str, workload: str, figure: Figure, shown: Callable[[float], str]) -> str:
@@ -65,8 +68,8 @@ def _cell(run: Run, backend: str, workload: str, figure: Figure, shown: Callable
 def _side_by_side(
     run: Run, names: Iterable[str], figure: Figure, shown: Callable[[float], str], *, ratios: bool = True
 ) -> str:
-    backends = [name for name in BACKENDS if name in run.measured or name in run.faults]
-    rivals = {"Best peer ÷ fused": PEERS, "JAX ÷ fused": targets.JAX} if ratios else {}
+    backends = [name for name in SIDE_BY_SIDE if name in run.measured or name in run.faults]
+    rivals = {"Best peer ÷ fused": PEERS, "JAX ÷ fused": JAX} if ratios else {}
 
     def row(name: str) -> list[str]:
         gains = (targets.advantage(run, figure, name, others) for others in rivals.values())
@@ -79,7 +82,8 @@ def _side_by_side(
 def _details(run: Run) -> str:
     """The workloads that no peer runs."""
     rows = []
-    for workload in (RESTARTED, "generate", "generate-static", "ops", "ops-x10", "layers", "layers-x10"):
+    growth = ("ops", "ops-x10", "layers", "layers-x10")
+    for workload in (RESTARTED, "generate", "generate-static", "prompts", "lengths", *growth):
         for backend in BACKENDS if workload.startswith("generate") else ["fused"]:
             if measured := run.get(backend, workload):
                 first, last = measured.compiles[0], measured.compiles[-1]
@@ -96,6 +100,22 @@ def _details(run: Run) -> str:
                 )
     head = ["Workload", "First step", "First steps", "Warm", "Compiles: first / first steps / a warm one", "Peak"]
     return _table(head, rows)
+
+
+def _host_times(run: Run) -> str:
+    rows = [
+        [
+            f"{workload}: {BACKENDS[backend].title}",
+            seconds(measured.warm),
+            seconds(measured.host),
+            seconds(statistics.median(measured.device_rounds)) if measured.device_rounds else ABSENT,
+            f"{launches:.3g}" if (launches := measured.warm_counters.get("executions")) else ABSENT,
+        ]
+        for workload in (*STEPS, "llama-tiny")
+        for backend in ("floor", "fused", "captured", "simulated", *JAX)
+        if (measured := run.get(backend, workload))
+    ]
+    return _table(["Workload", "Step", "Host", "Simulated device", "Launches"], rows)
 
 
 def _v6e(run: Run) -> str:
@@ -124,7 +144,8 @@ def sections(run: Run) -> dict[str, str]:
             compiled, COMPARED, lambda measured: measured.compiles[-1] or 0, str, ratios=False
         ),
         "Peak memory of a warm training step": _side_by_side(run, trained, targets.step_peak, megabytes),
-        "A restart, `generate`, and growth": _details(run),
+        "The host's part of a warm step": _host_times(run),
+        "A restart, `generate`, changing lengths, and growth": _details(run),
         "A compiled call with 200 parameters": _table(
             ["Call", "Beyond an idle backend's"],
             [[kind, seconds(it)] for kind, it in run.compiled_call_seconds.items()],
@@ -138,14 +159,14 @@ def sections(run: Run) -> dict[str, str]:
         "Versions": _listed(f"{BACKENDS[name].title}: {version}" for name, version in versions.items()),
     }
     return {
-        "targets": f"Measured on {run.machine}.\n\n{_targets(run)}\n\n![Warm and cold times](performance.svg)",
+        "targets": f"Measured on {run.machine}.\n\n{verdicts(targets.rows(run))}\n\n![Warm and cold times](performance.svg)",
         "figures": "\n\n".join(f"### {title}\n\n{table}" for title, table in tables.items() if table),
     }
 
 
 def terminal(run: Run) -> str:
     caveats = f"NOT A WHOLE RUN, so the docs stay as they are:\n{_listed(run.caveats)}" if run.caveats else ""
-    return "\n\n".join(filter(None, [sections(run)["figures"], "### Targets", _targets(run), caveats]))
+    return "\n\n".join(filter(None, [sections(run)["figures"], "### Targets", verdicts(targets.rows(run)), caveats]))
 
 
 def page(run: Run) -> str:

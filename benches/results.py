@@ -40,6 +40,11 @@ class Run:
     def get(self, backend: str, workload: str) -> Measurement | None:
         return self.measured.get(backend, {}).get(workload)
 
+    def without(self, backend: str) -> "Run":
+        measured = {name: it for name, it in self.measured.items() if name != backend}
+        faults = {name: it for name, it in self.faults.items() if name != backend}
+        return dataclasses.replace(self, measured=measured, faults=faults)
+
 
 def mismatch(results: Sequence[Sequence[float]], expected: Sequence[Sequence[float]], tolerance: float) -> str | None:
     """Says how the steps' results differ from the CPU's, which may go on for more steps. None if they are right."""

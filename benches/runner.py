@@ -11,11 +11,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import torchtpu
-from benches.backends import BACKENDS, ROOT, build_cache, cpu_plugin
+from benches import floor
+from benches.backends import BACKENDS, ROOT, SIDE_BY_SIDE, build_cache, cpu_plugin
 from benches.process import Fault, Process
 from benches.results import RESTARTED, Run, StepCost, mismatch
 from benches.worker import STEADY_STEP_MARK, Measurement
-from benches.workloads import LONG_RUN, WORKLOADS
+from benches.workloads import LONG_RUN, STEPS, WORKLOADS
 from torchtpu._target import libtpu_path
 
 PEER_LENIENCE = 10
@@ -24,8 +25,9 @@ PEER_LENIENCE = 10
 
 def _stored_path(backend: str, workload: str) -> Path:
     """Where a peer's measurement is kept, until the code or the pins that it came from change."""
-    names = ("backends", "engines", "in_jax", "in_torch", "worker", "workloads")
-    sources = [*(ROOT / f"benches/{name}.py" for name in names), *sorted(ROOT.glob("benches/peers/*.txt"))]
+    names = ("backends", "engines", "floor", "in_jax", "in_torch", "worker", "workloads")
+    sources = [*(ROOT / f"benches/{name}.py" for name in names), ROOT / "benches/floor.cpp"]
+    sources += sorted(ROOT.glob("benches/peers/*.txt"))
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:12]
     return build_cache() / "bench" / digest / f"{backend}-{workload}.json"
 
@@ -48,7 +50,9 @@ class Runner:
     scratch: Path
     reuse: bool
     quick: bool
-    _started: set[str] = dataclasses.field(default_factory=set)
+    baseline: Path | None = None
+    """The checkout that the backend "baseline" runs."""
+    _started: set[tuple[Path, str]] = dataclasses.field(default_factory=set)
 
     @property
     def _length(self) -> list[str]:
@@ -81,11 +85,11 @@ class Runner:
             self._check(backend, workload, measured)
             self.run.measured.setdefault(backend, {})[workload] = measured
 
-    def measure_restart(self) -> None:
-        with self._voided_by_fault("fused", RESTARTED):
-            measured, _ = self._work("fused", "llama", ["--first-steps=3", "--rounds=0"])
-            self._check("fused", "llama", measured)
-            self.run.measured["fused"][RESTARTED] = measured
+    def measure_restart(self, backend: str) -> None:
+        with self._voided_by_fault(backend, RESTARTED):
+            measured, _ = self._work(backend, "llama", ["--first-steps=3", "--rounds=0"])
+            self._check(backend, "llama", measured)
+            self.run.measured[backend][RESTARTED] = measured
 
     def measure_v6e(self) -> None:
         """In a process of its own, since dumping and logging take time."""
@@ -140,7 +144,7 @@ class Runner:
             raise Fault("there is no result from the CPU to check it against")
         is_lenient = BACKENDS[backend].peer is not None and WORKLOADS[workload].trains
         tolerance = WORKLOADS[workload].tolerance * (PEER_LENIENCE if is_lenient else 1)
-        if problem := mismatch(measured.results, on_cpu.results, tolerance):
+        if problem := mismatch(measured.results[: BACKENDS[backend].computed_steps], on_cpu.results, tolerance):
             raise Fault(f"wrong result: {problem}")
 
     def _is_storable(self, backend: str) -> bool:
@@ -165,11 +169,17 @@ class Runner:
 
     def _start_once(self, backend: str) -> None:
         """So that no cold figure includes reading the engine's libraries from disk, or making their bytecode."""
-        engine = BACKENDS[backend].engine
-        if engine not in self._started and not (self.quick or self.reuse and BACKENDS[backend].is_ours):
+        engine = (self._python(backend), BACKENDS[backend].engine)
+        is_wanted = backend in (*SIDE_BY_SIDE, "baseline") and engine not in self._started
+        if is_wanted and not (self.quick or self.reuse and BACKENDS[backend].is_ours):
             self._started.add(engine)
             command = ["-m", "benches.worker", backend, "mlp", "--first-steps=1", "--rounds=0"]
-            Process([BACKENDS[backend].python(), *command], {}).finish()
+            Process([self._python(backend), *command], {}).finish()
+
+    def _python(self, backend: str) -> Path:
+        if self.baseline and backend == "baseline":
+            return self.baseline / ".venv/bin/python"
+        return BACKENDS[backend].python()
 
     def _start(self, backend: str, workload: str, options: Sequence[str], **variables: str) -> Process:
         """A second worker for the same pair finds the first one's cache."""
@@ -178,7 +188,7 @@ class Runner:
             # On a busy machine OpenMP's threads spend their time waiting for each other.
             variables["OMP_NUM_THREADS"] = "1"
         command = ["-m", "benches.worker", backend, workload, f"--cache={cache}", f"--json={cache}.json", *options]
-        return Process([BACKENDS[backend].python(), *command], variables)
+        return Process([self._python(backend), *command], variables)
 
     def _measurement(self, backend: str, workload: str, worker: Process) -> Measurement:
         print(f"{BACKENDS[backend].title}: {workload}", *worker.stdout.splitlines(), sep="\n    ", file=sys.stderr)
@@ -190,9 +200,14 @@ class Runner:
         return self._measurement(backend, workload, worker), worker.stderr
 
 
-def measure(run: Run, backends: Sequence[str], workloads: Sequence[str], *, reuse: bool, quick: bool) -> None:
+def measure(
+    run: Run, backends: Sequence[str], workloads: Sequence[str], *, reuse: bool, quick: bool, baseline: Path | None
+) -> None:
+    if "floor" in backends and set(workloads) & set(STEPS):
+        # Not in its worker, which would seem to hang while the compiler runs.
+        floor.library()
     with tempfile.TemporaryDirectory(prefix="torchtpu-bench-") as scratch:
-        runner = Runner(run, Path(scratch), reuse, quick)
+        runner = Runner(run, Path(scratch), reuse, quick, baseline)
         for workload in workloads:
             if wanted := [name for name in backends if workload in BACKENDS[name].workloads]:
                 runner.measure(list(dict.fromkeys(["cpu", *wanted])), workload)
@@ -200,8 +215,10 @@ def measure(run: Run, backends: Sequence[str], workloads: Sequence[str], *, reus
             runner.measure_c()
         if "compiled" in backends and "ops" in workloads:
             runner.measure_compiled_call()
+        if run.get("baseline", "llama"):
+            runner.measure_restart("baseline")
         if run.get("fused", "llama"):
-            runner.measure_restart()
+            runner.measure_restart("fused")
             if libtpu_path():
                 runner.measure_v6e()
             else:

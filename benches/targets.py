@@ -4,17 +4,20 @@ import dataclasses
 import statistics
 from collections.abc import Callable, Iterable, Sequence
 
-from benches.backends import PEERS
+from benches.backends import JAX, PEERS
 from benches.results import RESTARTED, Run
 from benches.worker import Measurement
-from benches.workloads import COMPARED, LONG_RUN, MODELS, WORKLOADS
+from benches.workloads import COMPARED, LONG_RUN, MODELS, NEW_LENGTHS, SEEN_LENGTHS, STEPS, WORKLOADS
 
 Figure = Callable[[Measurement], float]
-JAX = ("jax",)
 
 
 def warm(measured: Measurement) -> float:
     return measured.warm
+
+
+def host(measured: Measurement) -> float:
+    return measured.host
 
 
 def first_call(measured: Measurement) -> float:
@@ -56,6 +59,23 @@ def over_all(combine: Callable[[list[float]], float], ratios: Sequence[float | N
     return combine(present) if len(present) == len(ratios) else None
 
 
+def compiles(run: Run, workload: str, after: int = 0, through: int | None = None) -> int | None:
+    """In fused mode, between the ends of two of the first steps: by default, in all of them."""
+    measured = run.get("fused", workload)
+    counts, through = [0, *(measured.compiles if measured else [])], through or WORKLOADS[workload].first_steps
+    return (counts[through] or 0) - (counts[after] or 0) if through < len(counts) else None
+
+
+def restart_gain(run: Run, backend: str) -> float | None:
+    return divide(least(run, first_3, "llama", [backend]), least(run, first_3, RESTARTED, [backend]))
+
+
+def over_host_and_device(measured: Measurement) -> float:
+    """Over the mean of the two, which drift apart a little: taking turns gives 2 whatever they are."""
+    rounds = zip(measured.rounds, measured.host_rounds, measured.device_rounds, strict=True)
+    return statistics.median(2 * whole / (on_host + on_device) for whole, on_host, on_device in rounds)
+
+
 @dataclasses.dataclass(frozen=True)
 class Row:
     measure: str
@@ -93,10 +113,36 @@ def _speed(run: Run) -> list[Row]:
         _at_least(1.3, "Warm, five models: mean speed-up over the best peer", *both(mean, warm, MODELS)),
         _at_least(0.95, "Warm, five models: the least of those speed-ups", *both(min, warm, MODELS)),
         _at_least(1.5, "Warm, five models: mean speed-up of fused over strict", over_strict),
-        _at_least(1, "First 3 steps, five models: mean speed-up over the best peer", *both(mean, first_3, MODELS)),
-        _at_least(1, "First 3 steps, all nine workloads: the same", *both(mean, first_3, COMPARED)),
-        _at_least(1, "First 30 steps, five models: mean speed-up over the best peer", *both(mean, first_steps, MODELS)),
-        _at_least(1, "First 30 steps, all nine workloads: the same", *both(mean, first_steps, COMPARED)),
+        _at_least(1.5, "First 3 steps, five models: mean speed-up over the best peer", *both(mean, first_3, MODELS)),
+        _at_least(1.5, "First 3 steps, all nine workloads: the same", *both(mean, first_3, COMPARED)),
+        _at_least(
+            1.5, "First 30 steps, five models: mean speed-up over the best peer", *both(mean, first_steps, MODELS)
+        ),
+        _at_least(1.5, "First 30 steps, all nine workloads: the same", *both(mean, first_steps, COMPARED)),
+    ]
+
+
+def _steps(run: Run) -> list[Row]:
+    captured = {name: advantage(run, warm, name, JAX, ours="captured") for name in STEPS}
+    over_floor = {name: divide(1, advantage(run, host, name, ["floor"])) for name in STEPS}
+    overlap = least(run, over_host_and_device, "llama-tiny", ["simulated"])
+    return [
+        _at_least(0.7, "Eager `mlp` step: speed over `jax.jit`'s", advantage(run, warm, "mlp", JAX)),
+        *(_at_least(0.95, f"Captured `{name}` step: speed over `jax.jit`'s", it) for name, it in captured.items()),
+        *(_at_most(1.3, f"Eager `{name}` step: host time over the floor's", it) for name, it in over_floor.items()),
+        _at_most(1.3, "A Llama step whose device time equals its host time: time over either", overlap),
+    ]
+
+
+def _shapes(run: Run) -> list[Row]:
+    seen, new = compiles(run, "lengths", through=SEEN_LENGTHS), compiles(run, "lengths", after=SEEN_LENGTHS)
+    memory = divide(1, advantage(run, step_peak, "ragged", PEERS))
+    return [
+        _at_most(30, "Compiles in the first 30 `llama` steps", compiles(run, "llama"), unit=""),
+        _at_most(100, f"Compiles of a Llama trained on {SEEN_LENGTHS} lengths", seen, unit=""),
+        _at_most(5, f"Compiles for {NEW_LENGTHS} new lengths after those", new, unit=""),
+        _at_most(50, "Compiles in the first 30 `ragged` steps", compiles(run, "ragged"), unit=""),
+        _at_most(1.2, "`ragged`: peak memory over the best peer's", memory),
     ]
 
 
@@ -116,9 +162,8 @@ def _compiled(run: Run) -> list[Row]:
 
 def _restart(run: Run) -> list[Row]:
     restarted = run.get("fused", RESTARTED)
-    gain = divide(least(run, first_3, "llama", ["fused"]), least(run, first_3, RESTARTED, ["fused"]))
     return [
-        _at_least(3, "First 3 Llama steps after a restart: speed-up over an empty cache", gain),
+        _at_least(3, "First 3 Llama steps after a restart: speed-up over an empty cache", restart_gain(run, "fused")),
         _at_most(0, "Compiles in those steps", restarted.compiles[-1] if restarted else None, unit=""),
     ]
 
@@ -127,9 +172,11 @@ def _generate(run: Run) -> list[Row]:
     on_cpu = least(run, warm, "generate", ["cpu"])
     warm_call, first = (divide(least(run, figure, "generate", ["fused"]), on_cpu) for figure in (warm, first_call))
     static = divide(*(least(run, warm, name, ["fused"]) for name in ("generate", "generate-static")))
+    new_length = compiles(run, "prompts", after=WORKLOADS["prompts"].first_steps - 1)
     return [
         _at_most(1.5, "`generate`, warm: time over CPU PyTorch's", warm_call),
-        _at_most(20, "`generate`, first call: time over CPU PyTorch's warm call", first),
+        _at_most(4, "`generate`, first call: time over CPU PyTorch's warm call", first),
+        _at_most(0, "`generate`: compiles for a new prompt length in a known bucket", new_length, unit=""),
         _at_least(1, "`generate`, warm: speed-up of a static cache, compiled, over eager decoding", static),
     ]
 
@@ -171,4 +218,5 @@ def _growth(run: Run) -> list[Row]:
 
 
 def rows(run: Run) -> list[Row]:
-    return [row for part in (_speed, _compiled, _restart, _generate, _memory, _v6e, _growth) for row in part(run)]
+    parts = (_speed, _steps, _shapes, _compiled, _restart, _generate, _memory, _v6e, _growth)
+    return [row for part in parts for row in part(run)]

@@ -39,6 +39,10 @@ class Measurement:
     """The programs compiled by the end of each of those steps."""
     rounds: list[float] = dataclasses.field(default_factory=list)
     """The seconds a step in each warm round."""
+    host_rounds: list[float] = dataclasses.field(default_factory=list)
+    """The processor time that the calling thread took for a step in each."""
+    device_rounds: list[float] = dataclasses.field(default_factory=list)
+    """The time that a step took on the device in each, where that is simulated."""
     warm_counters: dict[str, float] = dataclasses.field(default_factory=dict)
     """What a warm step adds to each of the backend's counters."""
     results: list[list[float]] = dataclasses.field(default_factory=list)
@@ -52,6 +56,10 @@ class Measurement:
     @property
     def warm(self) -> float:
         return statistics.median(self.rounds)
+
+    @property
+    def host(self) -> float:
+        return statistics.median(self.host_rounds)
 
 
 class Memory:
@@ -91,16 +99,19 @@ class Loop:
         self._batches = itertools.cycle(WORKLOADS[name].batches())
         self._step = engine.build(name)
         self._results: list[Any] = []
+        self.host_seconds = 0.0
+        """This thread's processor time for a step of the last run. A wait takes none."""
         engine.synchronize()
 
     def run(self, steps: int, *, wait: bool = True) -> float:
         """Returns the seconds that the steps took."""
-        start = time.perf_counter()
+        start, host_start = time.perf_counter(), time.thread_time()
         for batch in itertools.islice(self._batches, steps):
             result = self._step(batch)
             self._results.append(self._engine.read(result) if self._reads else result)
         if wait:
             self._engine.synchronize()
+        self.host_seconds = (time.thread_time() - host_start) / steps
         return time.perf_counter() - start
 
     def take_results(self) -> list[list[float]]:
@@ -131,7 +142,10 @@ def measure(
         before = engine.counters()
         for _ in range(rounds):
             pause()
+            if device := engine.simulate(loop.host_seconds):
+                measured.device_rounds.append(device)
             measured.rounds.append(loop.run(workload.stretch) / workload.stretch)
+            measured.host_rounds.append(loop.host_seconds)
         steps = rounds * workload.stretch
         measured.warm_counters = {key: (count - before[key]) / steps for key, count in engine.counters().items()}
     pause()
@@ -159,9 +173,13 @@ def summary(measured: Measurement) -> str:
     marks = sorted({min(step, len(measured.elapsed)) for step in (1, 3, len(measured.elapsed))})
     parts = [f"{step}: {measured.elapsed[step - 1]:.2f} s, {measured.compiles[step - 1]} compiles" for step in marks]
     lines = ["by step " + "; ".join(parts)]
+    if not measured.rounds and measured.compiles[0] is not None:
+        lines.append("compiles by each step: " + " ".join(map(str, measured.compiles)))
     if measured.rounds:
         counters = ", ".join(f"{count:g} {key}" for key, count in measured.warm_counters.items() if count)
         lines.append(f"warm step {measured.warm * 1e3:.3f} ms (best {min(measured.rounds) * 1e3:.3f}) {counters}")
+        device = f", device {statistics.median(measured.device_rounds) * 1e3:.3f} ms" if measured.device_rounds else ""
+        lines.append(f"host {measured.host * 1e3:.3f} ms{device}")
     step_peak = f", {measured.step_peak_bytes / 1e6:.1f} MB in a warm step" if measured.step_peak_bytes else ""
     lines.append(f"peak {measured.peak_bytes / 1e6:.1f} MB{step_peak}; last result {measured.results[-1][-1]:.7g}")
     if measured.resting_bytes:

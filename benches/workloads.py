@@ -27,12 +27,17 @@ LLAMA = {
     "num_attention_heads": 8,
     "num_key_value_heads": 4,
 }
+TINY_LLAMA = LLAMA | {"vocab_size": 64, "hidden_size": 32, "intermediate_size": 88}
+"""The same ops, with kernels that take less time than the host does."""
+SEEN_LENGTHS, NEW_LENGTHS = 100, 20
 BLOCK_VOCABULARY = 256
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 GENERATOR = "distilbert/distilgpt2"
 NEW_TOKENS = 24
-# "The history of computing is a story of", to GPT-2.
-PROMPT = [464, 2106, 286, 14492, 318, 257, 1621, 286]
+# "The history of computing is a story of people who wanted to make the world", to GPT-2.
+TEXT = [464, 2106, 286, 14492, 318, 257, 1621, 286, 661, 508, 2227, 284, 787, 262, 995]
+PROMPT_LENGTHS = (*(9, 14, 11, 15, 10, 13) * 2, 12)
+"""All in one bucket. The last is new, and the others come twice so that nothing is left to compile for them."""
 
 
 class Engine(Protocol):
@@ -47,6 +52,9 @@ class Engine(Protocol):
     def read(self, result: Any) -> Array: ...
 
     def synchronize(self) -> None: ...
+
+    def simulate(self, seconds: float) -> float:
+        """If the device's time is simulated, makes a step like the recent ones take so long, and returns that. Else 0."""
 
     def counters(self) -> dict[str, int]:
         """Those that the backend keeps, under the names of `torch.tpu.stats()`."""
@@ -77,6 +85,15 @@ def _tokens(vocabulary: int, size: int, *lengths: int) -> Callable[[], list[Batc
     return lambda: [(_random(f"t{at}").integers(vocabulary, size=(size, length)),) for at, length in enumerate(lengths)]
 
 
+def _changing_lengths() -> list[Batch]:
+    lengths = _random("lengths").permutation(np.arange(16, 257))[: SEEN_LENGTHS + NEW_LENGTHS]
+    return _tokens(TINY_LLAMA["vocab_size"], 2, *lengths)()
+
+
+def _prompts(*lengths: int) -> Callable[[], list[Batch]]:
+    return lambda: [(np.array([TEXT[:length]]),) for length in lengths]
+
+
 def _vectors(size: int) -> Callable[[], list[Batch]]:
     return lambda: [(normal(f"x{at}", size),) for at in range(8)]
 
@@ -101,7 +118,7 @@ class Workload:
 
 # Adam amplifies rounding where a gradient is near zero, so two right runs drift apart.
 _training = functools.partial(Workload, trains=True, tolerance=2e-3)
-_generating = Workload(lambda: [(np.array([PROMPT]),)], stretch=1, rounds=7, first_steps=5, tolerance=0)
+_generating = Workload(_prompts(8), stretch=1, rounds=7, first_steps=5, tolerance=0)
 
 WORKLOADS = {
     "ops": Workload(_vectors(16), stretch=10),
@@ -115,11 +132,16 @@ WORKLOADS = {
     "unread": _training(_labelled(64, 784), stretch=32, reads=False),
     "generate": _generating,
     "generate-static": _generating,
+    "prompts": Workload(_prompts(*PROMPT_LENGTHS), rounds=0, first_steps=len(PROMPT_LENGTHS), tolerance=0),
+    "lengths": _training(_changing_lengths, rounds=0, first_steps=SEEN_LENGTHS + NEW_LENGTHS),
+    "llama-tiny": _training(_tokens(TINY_LLAMA["vocab_size"], 2, *[16] * 8), stretch=8),
     "ops-x10": Workload(_vectors(16)),
     "layers": _training(_labelled(8, 16), stretch=10),
     "layers-x10": _training(_labelled(8, 16)),
 }
 MODELS = ("pointwise", "mlp", "llama", "conv", "minilm")
 """The workloads that the targets speak of, and that are also written in JAX."""
+STEPS = ("mlp", "llama")
+"""The training steps that are also captured, and run on the floor."""
 COMPARED = ("ops", *MODELS, "ragged", "autocast", "unread")
 """Those that every PyTorch backend runs."""

@@ -5,11 +5,11 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from benches import chart, report, runner, targets
-from benches.backends import BACKENDS
+from benches import baseline, chart, report, runner, targets
+from benches.backends import BACKENDS, JAX, SIDE_BY_SIDE
 from benches.results import RESTARTED, Run, StepCost, mismatch
 from benches.worker import Measurement
-from benches.workloads import MODELS
+from benches.workloads import MODELS, WORKLOADS
 
 import torchtpu
 
@@ -22,15 +22,22 @@ SECONDS = {
     "google-fused": 3,
     "xla": 5,
     "jax": 0.5,
+    "jax-default": 0.6,
+    "baseline": 0.8,
+    "captured": 0.4,
+    "simulated": 3,
+    "floor": 0.8,
 }
 
 
-def taking(seconds, compiles=7, results=((1.0,),)):
+def taking(seconds, compiles=(7,) * 30, results=((1.0,),)):
     return Measurement(
         "version",
         elapsed=[step * seconds for step in range(1, 31)],
-        compiles=[compiles] * 30,
+        compiles=list(compiles),
         rounds=[seconds / 2, seconds, 100 * seconds],
+        host_rounds=[seconds / 4, seconds / 2, seconds],
+        device_rounds=[seconds / 2, seconds * 3 / 4, seconds],
         results=results,
         peak_bytes=int(seconds * 1e6),
         step_peak_bytes=int(seconds * 1e6),
@@ -41,7 +48,10 @@ def taking(seconds, compiles=7, results=((1.0,),)):
 @pytest.fixture
 def run():
     measured = {name: {workload: taking(SECONDS[name]) for workload in BACKENDS[name].workloads} for name in SECONDS}
-    measured["fused"] |= {RESTARTED: taking(0.25, compiles=0), "ops-x10": taking(12), "layers-x10": taking(9)}
+    measured["fused"] |= {RESTARTED: taking(0.25, compiles=[0] * 3), "ops-x10": taking(12), "layers-x10": taking(9)}
+    measured["fused"]["lengths"] = taking(1, compiles=range(1, 121))
+    measured["fused"]["prompts"] = taking(1, compiles=[40] + [50] * (WORKLOADS["prompts"].first_steps - 2) + [52])
+    measured["baseline"][RESTARTED] = taking(0.4)
     v6e = {"fused": StepCost(1, 12, 30, 1, 1, 21), "jax": StepCost(1, 10, 40, 1, 1, 20)}
     return Run("a machine", measured=measured, c_op_seconds=0.6e-6, v6e=v6e)
 
@@ -62,7 +72,16 @@ def row(run, words):
         ("Compiled Llama", 1.6, False),
         ("worst of nine", 0.8, True),
         ("after a restart", 4, True),
-        ("Compiles", 0, True),
+        ("Compiles in those", 0, True),
+        ("Eager `mlp` step: speed", 0.5, False),
+        ("Captured `llama`", 1.25, True),
+        ("`llama` step: host time", 1.25, True),
+        ("equals its host time", 1.6, False),
+        ("first 30 `llama`", 7, True),
+        ("on 100 lengths", 100, True),
+        ("20 new lengths", 20, False),
+        ("`ragged`: peak", 1 / 3, True),
+        ("new prompt length", 2, False),
         ("`generate`, warm: time", 0.25, True),
         ("Peak memory of", 1 / 3, True),
         ("10,000 MLP steps", 1.5, False),
@@ -83,6 +102,36 @@ def test_the_best_peer_is_chosen_for_each_workload_and_jax_stands_apart(run):
     mean = row(run, "Warm, five models: mean speed-up over")
     assert (mean.value, mean.against_jax) == pytest.approx(((0.9 * 5 * 3**3) ** (1 / 5), 0.5))
     assert row(run, "the least").value == pytest.approx(0.9)
+
+
+def test_the_faster_jax_that_is_right_is_compared(run):
+    run.measured["jax-default"]["mlp"] = taking(0.25)
+    assert row(run, "Eager `mlp` step: speed").value == 0.25
+    del run.measured["jax-default"]["mlp"]
+    assert row(run, "Eager `mlp` step: speed").value == 0.5
+
+
+def test_compiles_are_not_told_for_steps_that_did_not_run(run):
+    run.measured["fused"]["lengths"] = taking(1, compiles=range(110))
+    assert (row(run, "on 100 lengths").value, row(run, "20 new lengths").value) == (99, None)
+
+
+def test_a_baseline_is_compared_and_stays_off_the_page(run):
+    ratios = {row.measure: row.value for row in baseline.rows(run)}
+    restart = [
+        ratios.pop(name) for name in ("First 3 Llama steps after a restart", "Their speed-up over an empty cache")
+    ]
+    assert (restart, list(ratios.values())) == (pytest.approx([1.6, 2]), pytest.approx([0.8] * 9))
+    run.faults["baseline"] = {"conv": "wrong result"}
+    assert "TorchTPU baseline" not in report.page(run.without("baseline"))
+
+
+def test_the_floor_is_checked_in_the_steps_that_it_computes(tmp_path):
+    results = {"mlp": [[1.0]] * 3 + [[math.nan]], "llama": [[1.0]] * 2 + [[2.0]] * 2}
+    run = Run("a machine", measured={"cpu": {name: taking(1, results=[[1.0]] * 4) for name in results}})
+    for name, found in results.items():
+        runner.Runner(run, tmp_path, reuse=False, quick=True).admit("floor", name, taking(1, results=found))
+    assert (list(run.measured["floor"]), list(run.faults["floor"])) == (["mlp"], ["llama"])
 
 
 def test_a_void_figure_of_ours_leaves_no_mean(run):
@@ -133,4 +182,4 @@ def test_the_page_has_no_figure_but_the_runs():
 
 def test_the_chart_has_a_bar_for_each_figure(run):
     bars = ElementTree.fromstring(chart.svg(run)).findall("{*}rect[@x]")
-    assert len(bars) == len(chart.PANELS) * (len(SECONDS) * (len(MODELS) + 1) - 1)
+    assert len(bars) == len(chart.PANELS) * (len(SIDE_BY_SIDE) * (len(MODELS) + 1) - len(JAX))

@@ -12,6 +12,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 LIBRARY = ROOT / "build/libfaulty_pjrt.so"
+NO_CACHE = {"TORCHTPU_CACHE_SIZE": "0"}
+"""For a fault in a compile: a cached program may have been loaded before the fault is set."""
 PCI_IDS = {"v4": "0x005e", "v5e": "0x0063", "v5p": "0x0062", "v6e": "0x006f", "tpu7x": "0x0076"}
 
 

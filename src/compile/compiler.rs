@@ -3,11 +3,12 @@
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use lru::LruCache;
 use parking_lot::Mutex;
 
+use super::ahead::{Ahead, Arrival, Guess};
 use super::compilation::Compilation;
 use super::disk::DiskCache;
 use super::files;
@@ -68,12 +69,13 @@ pub struct Compiler {
     mappings: Option<Mappings>,
     backend: Arc<Backend>,
     pool: Pool,
+    ahead: Option<Ahead>,
 }
 
 /// What the pool's threads share with the compiler.
 struct Backend {
     client: &'static Client,
-    disk: Option<DiskCache>,
+    disk: Option<Arc<DiskCache>>,
     counters: &'static Counters,
 }
 
@@ -99,9 +101,11 @@ impl Compiler {
         let memory =
             Memory { by_key: LruCache::with_hasher(capacity, Default::default()), by_text: LruCache::new(capacity) };
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+        let disk = disk.map(Arc::new);
+        let ahead = disk.clone().map(|disk| Ahead::new(client, disk, threads.div_ceil(2)));
         let backend = Arc::new(Backend { client, disk, counters });
         let mappings = Mappings::of_this_process();
-        Compiler { memory: Mutex::new(memory), mappings, backend, pool: Pool::new(threads) }
+        Compiler { memory: Mutex::new(memory), mappings, backend, pool: Pool::new(threads), ahead }
     }
 
     /// The program with this key, which must decide its source. If it is not in memory, this calls `source` and
@@ -157,26 +161,39 @@ impl Compiler {
     fn start(&self, job: Job) {
         // The pool's threads are gone, and the client will refuse at once.
         if pjrt::is_forked_child() {
-            return job.run(None);
+            return job.run(None, Arrival::default());
         }
         let Backend { disk, counters, .. } = &*self.backend;
         let stored = disk.as_ref().and_then(|disk| disk.load(&job.digest));
-        let counter = if stored.is_some() { &counters.disk_cache_hits } else { &counters.compiles };
+        let is_stored = stored.is_some();
+        let counter = if is_stored { &counters.disk_cache_hits } else { &counters.compiles };
         counter.fetch_add(1, Relaxed);
-        self.pool.submit(move || job.run(stored));
+        let arrival = self.ahead.as_ref().map(|ahead| ahead.arrive(&job.digest)).unwrap_or_default();
+        self.pool.submit(move || job.run(stored, arrival));
+        if let Some(ahead) = self.ahead.as_ref().filter(|_| is_stored) {
+            ahead.look(|digest| self.memory.lock().by_text.peek(digest).is_some_and(|it| it.strong_count() > 0));
+        }
     }
 
     /// Fails the compiles that have not started and waits a while for the rest, so that the process can exit without
     /// destroying the plugin's globals under them.
     pub fn drain(&self) {
         let patience = pjrt::exit::patience();
-        if pjrt::is_forked_child() || self.pool.drain(patience / 3) {
+        if pjrt::is_forked_child() || self.drain_within(patience / 3) {
             return;
         }
         log::warn!("waiting for a compile to end; it goes to the disk cache for the next run");
-        if !self.pool.drain(patience - patience / 3) {
+        if !self.drain_within(patience - patience / 3) {
             log::warn!("gave up waiting for a compile to end");
         }
+    }
+
+    fn drain_within(&self, limit: Duration) -> bool {
+        let end = Instant::now() + limit;
+        let drain_guesses = |limit| self.ahead.as_ref().is_none_or(|ahead| ahead.pool.drain(limit));
+        // No more may begin during the wait for the compiles.
+        drain_guesses(Duration::ZERO);
+        self.pool.drain(limit) && drain_guesses(end.saturating_duration_since(Instant::now()))
     }
 }
 
@@ -188,10 +205,19 @@ struct Job {
 }
 
 impl Job {
-    fn run(self, stored: Option<Vec<u8>>) {
-        if let Some(executable) = stored.and_then(|stored| self.load(&stored)) {
-            return self.compilation.finish(|| Ok(executable));
+    fn run(self, stored: Option<Vec<u8>>, Arrival { guess, newly_after }: Arrival) {
+        match stored.and_then(|stored| self.load(&stored, guess)) {
+            Some(executable) => self.compilation.finish(|| Ok(executable)),
+            None => self.compile(),
         }
+        if let (Some(disk), Some(before)) = (&self.backend.disk, newly_after)
+            && disk.size(&self.digest).is_some()
+        {
+            disk.store_follower(&before, &self.digest);
+        }
+    }
+
+    fn compile(&self) {
         let (name, start) = (&self.compilation.name, Instant::now());
         let Source { text, effort } = &self.source;
         let span = profile::span(Kind::Compile, |span| (span.name, span.bytes) = (name.clone(), text.len()));
@@ -207,10 +233,14 @@ impl Job {
         }
     }
 
-    fn load(&self, stored: &[u8]) -> Option<Executable> {
+    fn load(&self, stored: &[u8], guess: Option<Arc<Guess>>) -> Option<Executable> {
         let Backend { client, counters, .. } = &*self.backend;
         let name = &self.compilation.name;
         let _span = profile::span(Kind::CacheLoad, |span| (span.name, span.bytes) = (name.clone(), stored.len()));
+        if let Some(executable) = guess.and_then(|guess| guess.take()) {
+            log::debug!("program {name} was loaded ahead");
+            return Some(executable);
+        }
         let recount = |error: &crate::Error| {
             log::info!("the plugin cannot load program {name} from the disk cache: {error}");
             counters.disk_cache_hits.fetch_sub(1, Relaxed);

@@ -3,6 +3,8 @@
 //! An entry is a file named after its key, which holds a checksum and then the executable. It appears by a rename, so
 //! it is whole or absent; whatever else befalls it fails the checksum and is a miss. Its modification time is its last
 //! use. No failure here is an error, since the program can always be compiled.
+//!
+//! A note is a file of the same form beside an entry, which holds the digest of the program that last followed it.
 
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, Read};
@@ -20,6 +22,7 @@ use crate::{Result, error, pjrt, settings};
 /// Part of every key. Change it with the form of an entry, or with a compile option that no manifest holds.
 const FORMAT: &str = "torchtpu program cache 1";
 const SUFFIX: &str = ".program";
+const NOTE_SUFFIX: &str = ".next";
 const DEFAULT_LIMIT: u64 = 2 << 30;
 /// An unfinished file of this age has lost its writer.
 const ABANDONED: Duration = Duration::from_secs(3600);
@@ -69,6 +72,12 @@ impl DiskCache {
         (key, format!("{key}{SUFFIX}"))
     }
 
+    /// The same for the note on that program.
+    fn note(&self, digest: &Hash) -> (Hash, String) {
+        let key = blake3::keyed_hash(self.entry(digest).0.as_bytes(), NOTE_SUFFIX.as_bytes());
+        (key, format!("{key}{NOTE_SUFFIX}"))
+    }
+
     /// Where the entry of the program whose text has this digest is.
     pub fn path(&self, digest: &Hash) -> PathBuf {
         self.folder.join(self.entry(digest).1)
@@ -76,7 +85,32 @@ impl DiskCache {
 
     /// The executable of the program whose text has this digest, if it is there and intact.
     pub fn load(&self, digest: &Hash) -> Option<Vec<u8>> {
-        let (key, path) = (self.entry(digest).0, self.path(digest));
+        self.find(self.entry(digest)).map(used)
+    }
+
+    /// The same, but it does not count as a use.
+    pub(super) fn peek(&self, digest: &Hash) -> Option<Vec<u8>> {
+        self.find(self.entry(digest)).map(|(_, executable)| executable)
+    }
+
+    pub(super) fn size(&self, digest: &Hash) -> Option<u64> {
+        Some(self.path(digest).metadata().ok()?.len())
+    }
+
+    /// The program that was asked for after this one, when that was last noted.
+    pub(super) fn follower(&self, digest: &Hash) -> Option<Hash> {
+        Hash::from_slice(&self.find(self.note(digest)).map(used)?).ok()
+    }
+
+    /// With no warning, since a cache that is read-only may still have every program.
+    pub(super) fn store_follower(&self, digest: &Hash, follower: &Hash) {
+        if let Err(cause) = self.write(self.note(digest), follower.as_bytes()) {
+            log::debug!("cannot note the order of programs in {}: {cause}", self.folder.display());
+        }
+    }
+
+    fn find(&self, (key, name): (Hash, String)) -> Option<(File, Vec<u8>)> {
+        let path = self.folder.join(name);
         let report = |cause: &io::Error| {
             if cause.kind() != io::ErrorKind::NotFound {
                 log::info!("ignoring the cache entry {}: {cause}", path.display());
@@ -86,7 +120,7 @@ impl DiskCache {
     }
 
     /// Read, not mapped: a mapped file that is truncated later kills the process.
-    fn read(&self, path: &Path, key: &Hash) -> io::Result<Vec<u8>> {
+    fn read(&self, path: &Path, key: &Hash) -> io::Result<(File, Vec<u8>)> {
         // Opening a pipe would block.
         let mut file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
         let metadata = file.metadata()?;
@@ -101,20 +135,18 @@ impl DiskCache {
         if checksum(key, &executable) != expected {
             return Err(io::Error::other("it is damaged"));
         }
-        // A read-only cache is still good to read.
-        drop(file.set_modified(SystemTime::now()));
-        Ok(executable)
+        Ok((file, executable))
     }
 
     pub fn store(&self, digest: &Hash, executable: &[u8]) {
-        if let Err(cause) = self.write(digest, executable) {
+        if let Err(cause) = self.write(self.entry(digest), executable) {
             self.complaint.call_once(|| {
                 log::warn!("cannot write to the disk cache in {}: {cause}", self.folder.display());
             });
         }
     }
 
-    fn write(&self, digest: &Hash, executable: &[u8]) -> io::Result<()> {
+    fn write(&self, (key, name): (Hash, String), executable: &[u8]) -> io::Result<()> {
         let bytes = (blake3::OUT_LEN + executable.len()) as u64;
         if bytes > self.limit {
             log::info!("a program of {bytes} bytes does not fit TORCHTPU_CACHE_SIZE");
@@ -122,7 +154,6 @@ impl DiskCache {
         }
         // The user may have cleared the cache by deleting its folder.
         self.prepare_folder()?;
-        let (key, name) = self.entry(digest);
         let checksum = checksum(&key, executable);
         // Held while writing, so that a measure misses none of this process's entries.
         let mut allowance = self.allowance.lock();
@@ -146,11 +177,18 @@ impl DiskCache {
     }
 }
 
+fn used((file, contents): (File, Vec<u8>)) -> Vec<u8> {
+    // A read-only cache is still good to read.
+    drop(file.set_modified(SystemTime::now()));
+    contents
+}
+
 /// The files of a folder that the cache wrote. No others are ever touched.
 #[derive(Default)]
 struct Contents {
-    /// Each with its last use and its size.
+    /// With the notes. Each has its last use and its size.
     entries: Vec<(SystemTime, u64, PathBuf)>,
+    programs: u64,
     abandoned: Vec<PathBuf>,
 }
 
@@ -166,7 +204,9 @@ impl Contents {
             let Ok(metadata) = file.metadata() else { continue };
             let (name, used) = (file.file_name(), metadata.modified()?);
             let name = name.to_string_lossy();
-            if name.strip_suffix(SUFFIX).is_some_and(|key| Hash::from_hex(key).is_ok()) {
+            let is = |suffix| name.strip_suffix(suffix).is_some_and(|key| Hash::from_hex(key).is_ok());
+            if is(SUFFIX) || is(NOTE_SUFFIX) {
+                contents.programs += u64::from(is(SUFFIX));
                 contents.entries.push((used, metadata.len(), file.path()));
             } else if name.starts_with(UNFINISHED) && used.elapsed().is_ok_and(|age| age > ABANDONED) {
                 contents.abandoned.push(file.path());
@@ -206,7 +246,7 @@ pub struct CacheUsage {
 pub fn measure_cache() -> Result<CacheUsage> {
     let ((folder, contents), limit, shared) = (named_contents()?, limit()?, is_shared()?);
     let refusal = folder.metadata().ok().and_then(|it| check_trust(&it, shared).err()).map(|cause| cause.to_string());
-    Ok(CacheUsage { folder, refusal, limit, entries: contents.entries.len() as u64, bytes: contents.bytes() })
+    Ok(CacheUsage { folder, refusal, limit, entries: contents.programs, bytes: contents.bytes() })
 }
 
 /// Brings the cache that the environment names down to a size such as `500M`.

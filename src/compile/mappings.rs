@@ -9,6 +9,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// A guess at the mappings that one line of a program takes: a kernel, at worst.
 const PER_LINE: usize = 3;
+/// A guess at the serialized bytes that come with each mapping: a kernel has over a thousand.
+const BYTES_EACH: usize = 320;
 
 pub(super) struct Mappings {
     limit: usize,
@@ -32,7 +34,17 @@ impl Mappings {
             return false;
         }
         self.unseen.store(0, Relaxed);
-        let in_use = fs::read("/proc/self/maps").map_or(0, |maps| maps.iter().filter(|&&byte| byte == b'\n').count());
-        in_use > self.limit / 3 * 2
+        in_use() > self.limit / 3 * 2
     }
+
+    /// Whether executables of so many serialized bytes in all may be loaded before they are needed.
+    pub fn can_spare(&self, bytes: usize) -> bool {
+        let guess = bytes.div_ceil(BYTES_EACH);
+        // An eighth is within what unloading keeps free, and needs no count.
+        guess < self.limit / 8 || in_use() + guess < self.limit / 3 * 2
+    }
+}
+
+fn in_use() -> usize {
+    fs::read("/proc/self/maps").map_or(0, |maps| maps.iter().filter(|&&byte| byte == b'\n').count())
 }

@@ -1,6 +1,7 @@
 //! From StableHLO text to an executable: the memory and disk caches, the compile pool, and TPU targets to compile for
 //! ahead of time. Imports `pjrt` and `settings`.
 
+mod ahead;
 mod compilation;
 mod compiler;
 mod destination;

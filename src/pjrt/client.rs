@@ -200,8 +200,8 @@ impl Session {
         let manifest = known.unwrap_or(Manifest::unknown());
         // Another library of the same platform may wrap it, or reach it over a network.
         let host_memory = of_library.is_some() && manifest.abilities.host_memory;
-        let processor =
-            if known.is_none() || manifest.abilities.host_code { host::processor() } else { Some(String::new()) };
+        let host_code = known.is_none() || manifest.abilities.host_code;
+        let processor = if host_code { host::processor() } else { Some(String::new()) };
         let compiler = match processor.as_deref() {
             Some("") => plugin.release.clone(),
             Some(known) => {
@@ -221,7 +221,7 @@ impl Session {
         Ok(Session {
             api,
             devices,
-            abilities: Abilities { host_memory, ..manifest.abilities },
+            abilities: Abilities { host_code, host_memory, ..manifest.abilities },
             raw,
             platform,
             platform_version,

@@ -51,19 +51,20 @@ def test_the_cache_is_shown_pruned_and_cleared(cli, run_python, undocumented):
     assert cache()["programs"] == 0 and not folder.exists()
     compute = "import numpy, torchtpu\nfor size in 2, 3, 4: numpy.asarray(torchtpu.ones(size) * 2)"
     run_python(compute, {"TORCHTPU_CACHE_DIR": folder})
-    entries = sorted(folder.iterdir())
+    entries, notes = sorted(folder.glob("*.program")), sorted(folder.glob("*.next"))
     for age, entry in enumerate(entries):
         os.utime(entry, (1000 - age, 1000 - age))
     sizes = [entry.stat().st_size for entry in entries]
+    total = sum(sizes) + sum(note.stat().st_size for note in notes)
     (folder / "notes.program").write_text("the user's own")
 
     shown = cache("prune")
     assert (shown["folder"], shown["limit_bytes"]) == (str(folder), 1 << 30)
-    assert (shown["programs"], shown["bytes"], shown["removed_programs"]) == (3, sum(sizes), 0)
+    assert (shown["programs"], shown["bytes"], shown["removed_programs"]) == (3, total, 0)
     assert undocumented(shown) == set()
     assert "500M" in cli("cache", "prune", "--size", "half", status=1, TORCHTPU_CACHE_DIR=folder).stderr
     assert "goes with prune" in cli("cache", "clear", "--size", "1G", status=2, TORCHTPU_CACHE_DIR=folder).stderr
-    assert cache("prune", "--size", str(sum(sizes) - 1))["removed_bytes"] == sizes[2]
+    assert cache("prune", "--size", str(total - 1))["removed_bytes"] == sizes[2]
     assert [entry.exists() for entry in entries] == [True, True, False]
     assert cache("clear")["removed_programs"] == 2
     assert [path.name for path in folder.iterdir()] == ["notes.program"]

@@ -271,7 +271,7 @@ def check_a_program_that_does_not_compile_runs_op_by_op():
         return x[index]
 
     x, good, bad = torch.randn(7), torch.tensor([1, 6]), torch.tensor([1, 7])
-    with faulty.injecting("fail=Executable_DeserializeAndLoad fail=Client_Compile@1"):
+    with faulty.injecting("fail=Client_Compile@1"):
         assert_close(work(x.to("tpu"), good.to("tpu")).cpu(), work(x, good))
         compiles = faulty.report()["calls"]["Client_Compile"]
         with pytest.raises(IndexError, match="7 is out of bounds"):

@@ -14,7 +14,7 @@ import torchtpu
 
 TIMEOUT = float(os.environ["TORCHTPU_TIMEOUT"])
 STALL = "stall_late=LoadedExecutable_Execute"
-LONG_COMPILE = "fail=Executable_DeserializeAndLoad stall=Client_Compile"
+LONG_COMPILE = "stall=Client_Compile"
 
 
 @contextlib.contextmanager

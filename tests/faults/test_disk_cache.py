@@ -11,6 +11,7 @@ from typing import NamedTuple
 import pytest
 
 PROGRAMS = 2
+NOTES = PROGRAMS - 1
 WORK = f"""
 import json, torchtpu as tp
 for size in range(2, 2 + {PROGRAMS}):
@@ -63,6 +64,10 @@ def run(*arguments, **options):
     return finish(start(*arguments, **options))
 
 
+def entries(folder):
+    return sorted(folder.glob("*.program"))
+
+
 def contents(folder):
     return {file.name: file.read_bytes() for file in folder.iterdir()}
 
@@ -86,7 +91,7 @@ def filled(original, tmp_path):
 
 def test_it_is_private_whatever_the_umask(original):
     modes = [path.stat().st_mode & 0o777 for path in [original.parent, original, *original.iterdir()]]
-    assert modes == [0o700, 0o700] + [0o600] * PROGRAMS
+    assert modes == [0o700, 0o700] + [0o600] * (PROGRAMS + NOTES)
 
 
 def test_a_folder_that_others_can_write_is_refused_unless_asked_for(filled):
@@ -102,12 +107,32 @@ def test_another_users_folder_is_refused(filled):
 
 
 def test_a_truncated_entry_and_a_flipped_bit_are_compiled_again_and_repaired(filled):
-    truncated, flipped = filled.iterdir()
+    truncated, flipped = entries(filled)
     os.truncate(truncated, truncated.stat().st_size // 2)
     data = bytearray(flipped.read_bytes())
     data[len(data) // 2] ^= 1
     flipped.write_bytes(data)
     assert [run(filled), run(filled)] == [Outcome(PROGRAMS, 0), Outcome(0, PROGRAMS)]
+
+
+def test_a_damaged_note_of_the_order_is_repaired(filled):
+    (note,) = filled.glob("*.next")
+    intact = note.read_bytes()
+    note.write_bytes(intact[::-1])
+    assert (run(filled), note.read_bytes()) == (Outcome(0, PROGRAMS), intact)
+
+
+def test_a_restart_loads_a_program_that_it_never_asks_for_and_does_not_count_it(run_python, faulty_env, tmp_path):
+    env = faulty_env() | {"TORCHTPU_CACHE_DIR": tmp_path / "cache"}
+    run_python(WORK, env)
+    code = """
+        import faulty, torchtpu as tp
+        x = tp.asarray([0.0, 1.0])
+        assert (x * x).tolist() == [0, 1]
+        calls = faulty.wait_until(lambda report: report["calls"]["Executable_DeserializeAndLoad"] == 2)["calls"]
+        assert "Client_Compile" not in calls and (tp.stats()["compiles"], tp.stats()["disk_cache_hits"]) == (0, 1)
+    """
+    run_python(code, env)
 
 
 def test_a_kill_in_mid_write_leaves_no_entry_and_its_litter_goes(tmp_path):
@@ -137,7 +162,7 @@ def test_a_full_disk_warns_once_and_leaves_nothing(tmp_path):
 
 
 def test_a_read_only_folder_is_read_and_left_alone(filled):
-    next(filled.iterdir()).unlink()
+    entries(filled)[0].unlink()
     before = contents(filled)
     filled.chmod(0o500)
     partial, absent = [run(folder, before=OBEY_PERMISSIONS) for folder in (filled, filled / "new")]
@@ -162,6 +187,8 @@ while len(os.listdir({str(barrier)!r})) < 8 and time.monotonic() < deadline:
 """
     for outcome in map(finish, [start(folder, before=meet, TORCHTPU_CACHE_SIZE=str(size)) for _ in range(8)]):
         assert (outcome.compiles + outcome.hits, outcome.warnings) == (PROGRAMS, "")
-    left = contents(folder).keys()
-    assert left <= contents(original).keys() and (len(left) == PROGRAMS or entries_that_fit < PROGRAMS)
+    left = entries(folder)
+    assert contents(folder).keys() <= contents(original).keys() and (
+        len(left) == PROGRAMS or entries_that_fit < PROGRAMS
+    )
     assert run(folder) == Outcome(PROGRAMS - len(left), len(left))

@@ -2,6 +2,7 @@
 
 import os
 
+import faulty
 import pytest
 import torch
 from faults.scenarios import script
@@ -13,7 +14,7 @@ needs_a_smaller_host = pytest.mark.skipif(
 
 
 def test_refusals(run_python, faulty_env):
-    done = run_python(script("refusals.py"), faulty_env())
+    done = run_python(script("refusals.py"), faulty_env() | faulty.NO_CACHE)
     assert done.stderr.count("runs op by op") == 1, done.stderr
 
 

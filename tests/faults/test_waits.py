@@ -1,5 +1,6 @@
 """No wait is for ever: a timeout, Ctrl-C or the process's exit ends it."""
 
+import faulty
 import pytest
 from faults.scenarios import script
 
@@ -13,7 +14,7 @@ START = """
 
 
 def test_ctrl_c(run_python, faulty_env):
-    run_python(script("stalls.py"), faulty_env() | {"TORCHTPU_TIMEOUT": 60})
+    run_python(script("stalls.py"), faulty_env() | faulty.NO_CACHE | {"TORCHTPU_TIMEOUT": 60})
 
 
 def test_a_timeout_names_the_stream_the_program_and_its_last_ops(run_python, faulty_env):
@@ -32,13 +33,13 @@ def test_a_timeout_names_the_stream_the_program_and_its_last_ops(run_python, fau
 
 def test_a_long_compile_says_so_and_exit_does_not_wait_it_out(run_python, faulty_env):
     code = """
-        faulty.inject("fail=Executable_DeserializeAndLoad stall=Client_Compile")
+        faulty.inject("stall=Client_Compile")
         with pytest.raises(TimeoutError, match=r"program \\w+ is still compiling"):
             tt.tanh(x).tolist()
         print("the end", end="")
         raise SystemExit(3)
     """
-    done = run_python(START + code, faulty_env() | SHORT, check=False)
+    done = run_python(START + code, faulty_env() | SHORT | faulty.NO_CACHE, check=False)
     assert (done.returncode, done.stdout) == (3, "the end"), done.stderr
     assert "still compiling program" in done.stderr
 
@@ -64,7 +65,7 @@ def test_exit_spares_the_compilers_globals_if_a_thread_loaded_the_core(run_pytho
         def work():
             assert "libtorchtpu" not in open("/proc/self/maps").read()
             x = tt.asarray([1.0])
-            faulty.inject("fail=Executable_DeserializeAndLoad stall=Client_Compile")
+            faulty.inject("stall=Client_Compile")
             y = tt.tanh(x)
             tt.Event().record()
             # Stands for the destructor of a global that this compile makes.
@@ -75,7 +76,7 @@ def test_exit_spares_the_compilers_globals_if_a_thread_loaded_the_core(run_pytho
         thread.join()
         raise SystemExit(3)
     """
-    done = run_python(code, faulty_env() | SHORT, check=False)
+    done = run_python(code, faulty_env() | SHORT | faulty.NO_CACHE, check=False)
     assert done.returncode == 3, done.stderr
     assert "gave up waiting for a compile" in done.stderr
 

@@ -100,3 +100,28 @@ fn a_restart_compiles_only_what_is_damaged() {
     compiler(Some(folder.path())).backend.disk.as_ref().unwrap().store(&digest, b"intact, but no executable");
     assert_eq!([restart(), restart()], [(1, 0), (0, 1)]);
 }
+
+#[test]
+fn loading_ahead_changes_no_result_and_no_count() {
+    let folder = private_folder();
+    let programs = [("add", 8.0), ("subtract", 4.0), ("multiply", 12.0), ("divide", 3.0)];
+    let restart = |order: &[usize], after_first: &dyn Fn(&DiskCache)| {
+        let compiler = compiler(Some(folder.path()));
+        for &at in order {
+            assert_eq!(run(&compiler.get(&[at as u64], text(programs[at].0))), programs[at].1);
+            if at == order[0] {
+                after_first(compiler.backend.disk.as_ref().unwrap());
+            }
+        }
+        compiler.drain();
+        counted(&compiler)
+    };
+    let digest = |at: usize| text(programs[at].0)().digest();
+    assert_eq!(restart(&[0, 1, 2, 3], &|_| ()), (4, 0));
+    assert_eq!(restart(&[0], &|disk| assert_eq!(disk.follower(&digest(2)), Some(digest(3)))), (0, 1));
+    assert_eq!(restart(&[0, 1, 2, 3], &|_| ()), (0, 4));
+    // Whether or not it has been loaded by then.
+    assert_eq!(restart(&[0, 1, 2, 3], &|disk| std::fs::remove_file(disk.path(&digest(2))).unwrap()), (1, 3));
+    assert_eq!(restart(&[0, 3, 2, 1], &|_| ()), (0, 4));
+    assert_eq!(restart(&[3], &|disk| assert_eq!(disk.follower(&digest(0)), Some(digest(3)))), (0, 1));
+}

@@ -80,10 +80,10 @@ fn caches_that_share_a_folder_see_whole_entries_or_none() {
     let work = |start: u8| {
         let cache = open(folder.path(), 100_000);
         for number in (start..start + 100).map(|step| step % 16) {
-            cache.write(&digest(number), &[number; 10_000]).unwrap();
+            cache.write(cache.entry(&digest(number)), &[number; 10_000]).unwrap();
             let other = (number + 15) % 16;
             match cache.read(&path(&cache, other), &cache.entry(&digest(other)).0) {
-                Ok(executable) => assert!(executable == [other; 10_000]),
+                Ok((_, executable)) => assert!(executable == [other; 10_000]),
                 Err(cause) => assert_eq!(cause.kind(), io::ErrorKind::NotFound),
             }
         }
@@ -146,4 +146,32 @@ fn the_folder_is_the_one_given_or_under_the_users_caches() {
     assert_eq!(with(&[home, ("XDG_CACHE_HOME", "/caches")]), Some("/caches/torchtpu/programs".into()));
     assert_eq!(with(&[home, ("TORCHTPU_CACHE_DIR", "here")]), Some("here".into()));
     assert_eq!(with(&[home, ("TORCHTPU_CACHE_DIR", "~/there")]), Some("/home/there".into()));
+}
+
+#[test]
+fn a_note_is_checked_and_evicted_like_an_entry_but_is_no_program() {
+    let folder = private_folder();
+    let cache = open(folder.path(), 1000);
+    let note = |number| folder.path().join(cache.note(&digest(number)).1);
+    cache.store_follower(&digest(1), &digest(2));
+    assert_eq!(cache.follower(&digest(1)), Some(digest(2)));
+    fs::copy(note(1), note(2)).unwrap();
+    fs::write(note(1), b"damaged").unwrap();
+    assert_eq!([1, 2, 3].map(|number| cache.follower(&digest(number))), [None; 3]);
+
+    let contents = Contents::of(folder.path()).unwrap();
+    assert_eq!((contents.programs, contents.bytes()), (0, 64 + 7));
+    contents.prune(0);
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_peek_does_not_save_an_entry_from_eviction() {
+    let folder = private_folder();
+    let cache = open(folder.path(), 1000);
+    cache.store(&digest(1), b"code");
+    age(&path(&cache, 1), 2);
+    let last_use = || path(&cache, 1).metadata().unwrap().modified().unwrap();
+    let before = last_use();
+    assert_eq!((cache.peek(&digest(1)).unwrap(), last_use()), (b"code".to_vec(), before));
 }

@@ -158,8 +158,9 @@ def sections(run: Run) -> dict[str, str]:
         ),
         "Versions": _listed(f"{BACKENDS[name].title}: {version}" for name, version in versions.items()),
     }
+    results = verdicts(targets.rows(run))
     return {
-        "targets": f"Measured on {run.machine}.\n\n{verdicts(targets.rows(run))}\n\n![Warm and cold times](performance.svg)",
+        "targets": f"Measured on {run.machine}.\n\n{results}\n\n![Warm and cold times](performance.svg)",
         "figures": "\n\n".join(f"### {title}\n\n{table}" for title, table in tables.items() if table),
     }
 

@@ -54,7 +54,7 @@ class Engine(Protocol):
     def synchronize(self) -> None: ...
 
     def simulate(self, seconds: float) -> float:
-        """If the device's time is simulated, makes a step like the recent ones take so long, and returns that. Else 0."""
+        """Makes a step like the recent ones take so long on a simulated device, and returns that; else 0."""
 
     def counters(self) -> dict[str, int]:
         """Those that the backend keeps, under the names of `torch.tpu.stats()`."""

@@ -84,7 +84,7 @@ def check_training_goes_on_after_its_fused_step_no_longer_fits():
     for _ in range(6):
         launches = torch.tpu.stats()["executions"]
         training.step(4096)
-    assert torch.tpu.stats()["executions"] == launches + 1
+    assert torch.tpu.stats()["executions"] == launches + 2, "the gradients, and the update"
     with room_for(2 * MIB):
         training.fail(4096)
         for _ in range(2):

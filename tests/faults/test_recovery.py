@@ -41,7 +41,7 @@ def test_a_fused_step_that_the_process_may_no_longer_hold_keeps_the_model(run_py
         for _ in range(5):
             launches = torch.tpu.stats()["executions"]
             step(32768)
-        assert torch.tpu.stats()["executions"] == launches + 1
+        assert torch.tpu.stats()["executions"] == launches + 2, "the gradients, and the update"
         weights = [weight.cpu() for weight in model.parameters()]
         # The plugin frees the temporaries after the launch has ended, and they count as mapped until all are gone.
         for _ in range(60):

@@ -120,7 +120,7 @@ def test_the_tpu_compiler_needs_less_memory(whole_program):
 @pytest.mark.parametrize("retain_graph", [False, True])
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_region_has_one_barrier(kind, retain_graph, whole_program):
-    x, layers = network("tpu", rows=7 + 2 * list(KINDS).index(kind) + retain_graph, width=4, hidden=8, depth=2)
+    x, layers = network("tpu", rows=7, width=3 + 2 * list(KINDS).index(kind) + retain_graph, hidden=8, depth=2)
     assert whole_program(step_of(x, layers, KINDS[kind], retain_graph)).count(BARRIER) == len(layers)
 
 

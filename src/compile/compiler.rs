@@ -116,6 +116,17 @@ impl Compiler {
         known.unwrap_or_else(|| self.miss(key, source()))
     }
 
+    /// Unloads a program that has been replaced, once its launches have been issued.
+    pub fn forget(&self, key: &[u64]) {
+        let forgotten = self.memory.lock().by_key.pop(key);
+        drop(forgotten);
+    }
+
+    #[inline]
+    pub fn heeds(&self, effort: Effort) -> bool {
+        self.backend.client.heeds(effort)
+    }
+
     /// [`Compiler::get`] for a whole module that has no other key.
     pub fn get_text(&self, text: &str) -> Arc<Compilation> {
         let [a, b, c, d]: [u64; 4] = bytemuck::cast(*blake3::hash(text.as_bytes()).as_bytes());

@@ -159,8 +159,7 @@ impl Buffer {
         ensure!(out.len() == bytes, "cannot read a buffer of {bytes} bytes into {} bytes", out.len());
         if self.session.abilities.host_memory {
             self.wait()?;
-            // SAFETY: `out` is of the right size, and stays borrowed until the copy is over.
-            unsafe { self.start_read(out.as_mut_ptr()) }?.wait_without_limit()
+            self.with_contents(|contents| out.copy_from_slice(contents))
         } else {
             // A transfer cannot be cancelled, so one that may time out needs memory that can be left to it.
             out.copy_from_slice(&wait_for(|done| self.read_later(done))?);
@@ -168,8 +167,29 @@ impl Buffer {
         }
     }
 
-    /// Starts to copy the contents, row-major, to the host. Calls `done` once, as [`Event::on_ready`] does.
-    pub fn read_later(&self, done: impl FnOnce(Result<Vec<u8>>) + Send + 'static) {
+    /// For a computed buffer in the host's memory. The plugin's own copy would wake a thread, and be woken by it.
+    fn with_contents<T>(&self, read: impl FnOnce(&[u8]) -> T) -> Result<T> {
+        self.check_usable()?;
+        if self.extent.bytes == 0 {
+            return Ok(read(&[]));
+        }
+        // SAFETY: the buffer is live, and such a plugin keeps its elements there row-major.
+        unsafe {
+            let address = call!(self.session.api, PJRT_Buffer_UnsafePointer { buffer: self.raw })?.buffer_pointer;
+            Ok(read(std::slice::from_raw_parts(std::ptr::with_exposed_provenance(address), self.extent.bytes)))
+        }
+    }
+
+    /// Gives the contents, row-major, to `done` after `filled`. Calls it once, as [`Event::on_ready`] does.
+    pub fn into_bytes(self, filled: Event, done: impl FnOnce(Result<Vec<u8>>) + Send + 'static) {
+        if !self.session.abilities.host_memory {
+            return self.read_later(done);
+        }
+        filled.on_ready(move |result| done(result.and_then(move |()| self.with_contents(<[u8]>::to_vec))));
+    }
+
+    /// Starts to copy the contents to the host.
+    pub(super) fn read_later(&self, done: impl FnOnce(Result<Vec<u8>>) + Send + 'static) {
         let bytes = self.extent.bytes;
         let mut data = Vec::<u8>::new();
         if data.try_reserve_exact(bytes).is_err() {

@@ -110,6 +110,12 @@ impl Client {
         }
     }
 
+    /// Whether the plugin compiles otherwise with this effort than with all.
+    #[inline]
+    pub(crate) fn heeds(&self, effort: Effort) -> bool {
+        self.session.manifest.options_for(effort).is_some()
+    }
+
     /// Compiles StableHLO text on this thread, which needs a deep stack.
     pub(crate) fn compile(&self, text: &str, effort: Effort) -> Result<Executable> {
         refuse_forked_child()?;

@@ -59,7 +59,7 @@ pub(super) struct Manifest {
 pub struct Abilities {
     /// Programs compile to the machine code of this host's processor.
     pub host_code: bool,
-    /// Buffers lie in host memory, so that reading one that is ready is a copy that cannot stall.
+    /// Buffers lie in host memory, row-major, so that one that is ready can be read where it is.
     pub host_memory: bool,
     /// Collectives reach the devices of other processes.
     pub spans_processes: bool,
@@ -91,14 +91,21 @@ impl Manifest {
         Self::all().iter().find(|manifest| manifest.libraries.iter().any(is_it))
     }
 
-    /// The serialized options for compiling a program.
-    pub fn compile_options(&self, text: &str, effort: Effort) -> Result<Vec<u8>> {
-        let further = match effort {
+    /// The options that an effort adds, if it has any.
+    #[inline]
+    pub fn options_for(&self, effort: Effort) -> Option<&Options> {
+        match effort {
             Effort::Quick => Some(&self.quick_compile_options),
             Effort::Full => None,
             Effort::FullOnShortSums => Some(&self.short_sum_compile_options),
-        };
-        Ok(options::compile_options([&self.compile_options].into_iter().chain(further), Replicas::of(text)?))
+        }
+        .filter(|options| !options.is_empty())
+    }
+
+    /// The serialized options for compiling a program.
+    pub fn compile_options(&self, text: &str, effort: Effort) -> Result<Vec<u8>> {
+        let all = [&self.compile_options].into_iter().chain(self.options_for(effort));
+        Ok(options::compile_options(all, Replicas::of(text)?))
     }
 
     /// The manifest of a plugin that has none: it sets and promises nothing.

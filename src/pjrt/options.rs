@@ -24,6 +24,10 @@ enum Value {
 pub(super) struct Options(BTreeMap<String, Value>);
 
 impl Options {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The options for creating a client. They point into `self`.
     pub fn named_values(&self) -> Vec<sys::PJRT_NamedValue> {
         let convert = |(name, value): (&String, &Value)| {

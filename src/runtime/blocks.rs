@@ -1,7 +1,7 @@
 //! Cuts a long region into blocks, each of which is a program.
 //!
 //! A model's layers are the same ops on other tensors, so a block for each is compiled once however deep the model is.
-//! The optimizer's step is a stretch of its own, since its first differs from the rest. And the device can start on a
+//! The optimizer's step is a stretch of its own, which is the same whatever the batch. And the device can start on a
 //! block while the host records the next (`overlap.rs`).
 
 use std::ops::Range;
@@ -15,6 +15,9 @@ use super::tiers::{FEWEST_PIECES, is_large};
 
 /// Layers with fewer steps share a block. Recording so many takes several times as long as a launch.
 const SHORTEST_BLOCK: usize = 64;
+/// With this much work a launch's cost is small anyway, and so few steps will do.
+const HEAVY_BLOCK: u64 = 1 << 22;
+const SHORTEST_HEAVY_BLOCK: usize = 16;
 /// Elementwise ops in a chain fuse, so they compile quickly and lose more by a cut.
 const SHORTEST_CHAIN: usize = 256;
 /// What does not repeat is cut into blocks of about this length, if it has products to give the device.
@@ -41,8 +44,16 @@ pub(super) fn cut(graph: &mut Graph, alone: &[usize]) -> Vec<Block> {
     if graph.steps.iter().any(|step| is_large(&step.action.function)) {
         return vec![Block::whole(graph)];
     }
-    let updates = update_stretches(graph, alone);
-    updates.iter().for_each(|stretch| graph.reorder(stretch.clone(), &by_tensor(graph, stretch.clone())));
+    let mut updates = Vec::new();
+    for Range { start, end } in update_stretches(graph, alone) {
+        let (fills, rest) = without_fills(graph, start..end);
+        let middle = start + fills.len();
+        if middle > start {
+            graph.reorder(start..end, &[fills, rest].concat());
+        }
+        graph.reorder(middle..end, &by_tensor(graph, middle..end));
+        updates.extend([start..middle, middle..end]);
+    }
     let ends = updates.iter().flat_map(|it| [it.start, it.end]).chain(alone.iter().flat_map(|&at| [at, at + 1]));
     let mut ends: Vec<usize> = ends.chain([0, length]).collect();
     ends.sort_unstable();
@@ -72,6 +83,17 @@ fn update_stretches(graph: &Graph, alone: &[usize]) -> Vec<Range<usize>> {
     let updates =
         |stretch: &Range<usize>| steps[stretch.clone()].iter().filter(|it| !steps.updates_of(it).is_empty()).count();
     stretches.filter(|stretch| stretch.len() >= FEWEST_PIECES && 8 * updates(stretch) >= stretch.len()).collect()
+}
+
+/// The steps that make a tensor from nothing for an update, and the others. With the zeros of its state apart, an
+/// optimizer's first step is the same programs as its second.
+fn without_fills(graph: &Graph, stretch: Range<usize>) -> (Vec<usize>, Vec<usize>) {
+    let (steps, mut is_updated) = (&graph.steps[stretch], vec![false; graph.slots.len()]);
+    for step in steps {
+        graph.steps.updates_of(step).iter().for_each(|&(_, input)| is_updated[step.inputs[input]] = true);
+    }
+    (0..steps.len())
+        .partition(|&at| steps[at].inputs.is_empty() && is_updated[steps[at].outputs.clone()].contains(&true))
 }
 
 /// An order in which each step comes as late as it can. An optimizer calls each op for all the weights in turn, and this
@@ -129,7 +151,13 @@ struct Cutter<'a> {
 
 impl<'a> Cutter<'a> {
     fn ends(steps: &'a [Step], slots: usize, is_update: bool) -> Vec<usize> {
-        let shortest = if is_update || is_costly(steps) { SHORTEST_BLOCK } else { SHORTEST_CHAIN };
+        let work = steps.iter().map(|step| step.action.function.traits.work).fold(1, u64::saturating_add);
+        let heavy = (HEAVY_BLOCK * steps.len() as u64 / work) as usize;
+        let shortest = match (is_update, is_costly(steps)) {
+            (true, _) => SHORTEST_BLOCK,
+            (_, true) => heavy.clamp(SHORTEST_HEAVY_BLOCK, SHORTEST_BLOCK),
+            _ => SHORTEST_CHAIN,
+        };
         if steps.len() < 2 * shortest {
             return vec![steps.len()];
         }

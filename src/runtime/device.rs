@@ -139,8 +139,14 @@ impl Device {
     }
 
     /// Launches the first `length` nodes of one of this device's tapes.
-    pub(super) fn flush(&'static self, tape: &mut Tape, length: usize) {
-        self.flush_front(tape, Front { length, is_block: false });
+    pub(super) fn flush(&'static self, tape: &mut Tape, mut length: usize) {
+        while length > 0 && tape.capture.is_none() {
+            let is_unit = tape.is_unit();
+            let front = tape.overlap.first_of(&tape.nodes[..length]);
+            let front = if is_unit { Front { length, is_block: false } } else { front };
+            length -= front.length;
+            self.flush_front(tape, front);
+        }
     }
 
     /// Launches what fused mode has no reason to keep waiting, after an op.
@@ -156,9 +162,6 @@ impl Device {
     }
 
     fn flush_front(&'static self, tape: &mut Tape, Front { length, is_block }: Front) {
-        if length == 0 || tape.capture.is_some() {
-            return;
-        }
         let is_free = !is_block && !tape.is_unit() && tape.nodes[0].action.exchange.is_none();
         tape.flushed += length;
         let mut graph = Graph::new(tape.nodes.drain(..length));

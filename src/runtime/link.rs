@@ -101,8 +101,15 @@ impl Linked {
     /// Finds the executable, or starts to compile it.
     pub fn compile(&mut self, graph: &Graph, effort: Effort, compiler: &Compiler) -> Arc<Compilation> {
         let effort = if effort == Effort::Full && !self.traits.has_long_sum { Effort::FullOnShortSums } else { effort };
-        self.key[0] = effort as u64;
+        // Where the plugin has no options for an effort, a second one would compile the same program again.
+        let effort = if compiler.heeds(effort) { effort } else { Effort::Full };
+        self.key(effort);
         compiler.get(&self.key, || Source { text: self.text(graph), effort })
+    }
+
+    pub fn key(&mut self, effort: Effort) -> &[u64] {
+        self.key[0] = effort as u64;
+        &self.key
     }
 
     /// Gives each result its promise, and returns the launch that will keep those. The steps before must be launched.

@@ -16,16 +16,22 @@ const FIRST_LOOK: usize = 16;
 /// The oldest is forgotten.
 const MOST_KNOWN: usize = 256;
 
+/// A part of a region: a block, or all those of an optimizer's step.
 #[derive(PartialEq, Eq)]
 struct Known {
     /// The position and the fingerprint of each node that was live.
     nodes: Vec<(u32, u64)>,
     length: usize,
     lag: usize,
+    is_first: bool,
     is_update: bool,
 }
 
 impl Known {
+    fn front(&self) -> Front {
+        Front { length: self.length, is_block: !self.is_update }
+    }
+
     fn begins(&self, nodes: &[Node]) -> bool {
         let differs = |&(at, op): &(u32, u64)| Some(nodes.get(at as usize)?.action.function.fingerprint as u64 != op);
         !self.nodes.iter().map_while(differs).any(|differs| differs)
@@ -36,11 +42,13 @@ pub(super) struct Overlap {
     known: Vec<Known>,
     /// The tape's length at which to look next.
     due: usize,
+    /// Whether the last flush was of a known part, and more may follow.
+    is_midway: bool,
 }
 
 impl Default for Overlap {
     fn default() -> Self {
-        Self { known: Vec::new(), due: FIRST_LOOK }
+        Self { known: Vec::new(), due: FIRST_LOOK, is_midway: false }
     }
 }
 
@@ -74,7 +82,7 @@ fn parts(graph: &Graph, blocks: &[Block], length: usize) -> Vec<(Known, usize)> 
             Some(_) => (own, LAG),
         };
         start += length;
-        (Known { nodes, length, lag, is_update: stretch[0].is_update }, steps.end)
+        (Known { nodes, length, lag, is_first: at == 0, is_update: stretch[0].is_update }, steps.end)
     };
     stretches.iter().enumerate().map(part).collect()
 }
@@ -107,23 +115,41 @@ impl Overlap {
         self.due = usize::MAX;
     }
 
-    /// Whether the tape may begin with a known block, which nothing else should cut.
+    /// Whether the tape may begin with a known part, which nothing else should cut.
     #[inline(always)]
     pub fn is_expecting(&self) -> bool {
         self.due != FIRST_LOOK && self.due != usize::MAX
     }
 
-    /// The known block with which `nodes` begin, if it is time to flush that.
+    /// The known part with which `nodes` begin, if it is time to flush that.
     #[inline(always)]
     pub fn front(&mut self, nodes: &[Node]) -> Option<Front> {
         if nodes.len() < self.due { None } else { self.look(nodes) }
     }
 
+    /// The longest counts: a region's last part may be the beginning of one of its layers.
     fn look(&mut self, nodes: &[Node]) -> Option<Front> {
-        let first = self.known.iter().filter(|known| known.begins(nodes)).min_by_key(|known| known.length + known.lag);
-        self.due = first.map_or(usize::MAX, |known| known.length + known.lag);
-        first
-            .filter(|_| self.due <= nodes.len())
-            .map(|known| Front { length: known.length, is_block: !known.is_update })
+        let longest = self.beginning(nodes).max_by_key(|known| known.length);
+        let (due, front) = longest.map_or((usize::MAX, None), |known| (known.length + known.lag, Some(known.front())));
+        self.due = if front.is_some() { due.min(nodes.len() + LAG) } else { due };
+        self.is_midway |= due <= nodes.len();
+        front.filter(|_| due <= nodes.len())
+    }
+
+    /// What to flush first of `nodes`, all of which are needed now.
+    #[inline(always)]
+    pub fn first_of(&mut self, nodes: &[Node]) -> Front {
+        let whole = Front { length: nodes.len(), is_block: false };
+        if !self.is_midway {
+            return whole;
+        }
+        let fitting = self.beginning(nodes).filter(|known| known.length <= nodes.len());
+        let front = fitting.max_by_key(|known| known.length).map_or(whole, Known::front);
+        self.is_midway = front.length < nodes.len();
+        front
+    }
+
+    fn beginning<'a>(&'a self, nodes: &'a [Node]) -> impl Iterator<Item = &'a Known> {
+        self.known.iter().filter(|known| (known.is_first || self.is_midway) && known.begins(nodes))
     }
 }

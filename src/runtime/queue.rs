@@ -250,7 +250,7 @@ impl Queue {
             }
         };
         match buffers.next() {
-            Some(reports) => reports.read_later(finish),
+            Some(reports) => reports.into_bytes(event, finish),
             None => event.on_ready(move |result| finish(result.map(|()| Vec::new()))),
         }
         Ok(())

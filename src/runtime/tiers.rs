@@ -89,14 +89,7 @@ enum Stage {
 
 impl Region {
     /// `copies` is how often its flush has it.
-    fn new(
-        known: &mut HashMap<u64, Piece>,
-        graph: &mut Graph,
-        whole: &Linked,
-        copies: u64,
-        is_update: bool,
-        clock: u64,
-    ) -> Self {
+    fn new(known: &mut HashMap<u64, Piece>, graph: &mut Graph, whole: &Linked, copies: u64, clock: u64) -> Self {
         let identities = |pieces: &[Linked]| pieces.iter().map(Linked::identity).collect::<HashSet<u64>>();
         let pieces = link_pieces(graph, whole.steps.clone(), LONGEST_CHAIN);
         let distinct = identities(&pieces);
@@ -121,7 +114,7 @@ impl Region {
             Stage::Whole(effort(whole.traits.work.saturating_mul(copies), most_quick))
         };
         // A loop's first turn is often a little different, as when an optimizer makes its state, but it counts.
-        Self { runs: u64::from(is_update || 2 * unseen <= distinct.len()), last_run: clock, stage }
+        Self { runs: u64::from(2 * unseen <= distinct.len()), last_run: clock, stage }
     }
 
     /// Counts a run, and tells whether it is to be the last before the region is hot. A loop of many regions is so much
@@ -242,16 +235,22 @@ impl History {
         let mut stages: HashMap<u64, Stage> =
             identities.iter().filter(|it| is_deterministic() || is_hot(it)).map(|&it| (it, Stage::Hot)).collect();
         self.clock += ticks * u64::from(identities.iter().any(|identity| !stages.contains_key(identity)));
-        for ((mut block, identity), &Block { is_update, .. }) in linked.into_iter().zip(&identities).zip(blocks) {
+        let mut replaced = Vec::new();
+        for (mut block, identity) in linked.into_iter().zip(&identities) {
             let hot = effort(block.traits.work, QUICK_WORK);
             let stage = *stages.entry(*identity).or_insert_with(|| {
                 let copies = identities.iter().filter(|&other| other == identity).count() as u64;
-                let new = || Region::new(&mut self.pieces, graph, &block, copies, is_update, self.clock);
+                let new = || Region::new(&mut self.pieces, graph, &block, copies, self.clock);
                 let region = self.regions.entry(*identity).or_insert_with(new);
                 let stage = region.stage;
                 if region.count(self.clock) {
                     region.stage = Stage::Hot;
                     block.compile(graph, hot, compiler);
+                    if matches!((stage, hot), (Stage::Whole(Effort::Quick), Effort::Full))
+                        && compiler.heeds(Effort::Quick)
+                    {
+                        replaced.push(block.key(Effort::Quick).to_vec());
+                    }
                 }
                 stage
             });
@@ -261,6 +260,7 @@ impl History {
                 Stage::Split(chain) => self.launch_pieces(graph, block.steps, chain, &mut launch),
             }
         }
+        replaced.iter().for_each(|key| compiler.forget(key));
     }
 
     fn launch_pieces(

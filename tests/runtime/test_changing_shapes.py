@@ -215,7 +215,7 @@ def test_a_size_that_keeps_coming_back_gets_programs_of_its_own():
         return torch.tpu.memory_allocated() - before, kept.nbytes
 
     assert varied(bytes_kept, range(65, 70)) == (128 * 1024, 69 * 1024)
-    assert varied(bytes_kept, [69] * 16) == (69 * 1024, 69 * 1024)
+    assert varied(bytes_kept, [69] * 20) == (69 * 1024, 69 * 1024)
 
 
 def test_another_models_widths_are_not_taken_for_sizes_that_vary():

@@ -16,7 +16,7 @@ use crate::runtime::tape::VIEW;
 /// A batch brings in so few tensors. If more have other sizes, they are another model's weights.
 const MOST_BROUGHT_IN: usize = 8;
 const MOST_MODELS: usize = 4;
-/// A set of sizes gets programs of its own after this many runs, times the square of how many then have theirs.
+/// The first set of sizes to get programs of its own needs this many runs, if its family has no others.
 const RUNS_TO_SETTLE: u64 = 16;
 /// A history that has seen more dimensions starts over.
 const MOST_REMEMBERED: usize = 1 << 22;
@@ -42,6 +42,8 @@ pub(super) struct Family {
     /// How many sets of sizes it has had, and how many have earned programs of their own.
     pub members: u64,
     settled: u64,
+    /// Of all its sets of sizes.
+    runs: u64,
     /// For each step, the last function that it was seen with.
     functions: Vec<Arc<Function>>,
     /// By a step's position and its function's number of constants, those that have differed.
@@ -86,6 +88,7 @@ impl History {
                 families[..=at].rotate_right(1);
                 families[0].refine(&sizes);
                 families[0].compare_constants(graph);
+                families[0].runs += 1;
                 families[0].members += u64::from(is_new);
             }
             None => {
@@ -93,8 +96,10 @@ impl History {
                 let functions = graph.steps.iter().map(|step| step.action.function.clone()).collect();
                 let (classes, lifted) = (vec![FIXED; sizes.len()], HashMap::default());
                 families.truncate(MOST_MODELS - 1);
-                families
-                    .insert(0, Family { sizes, classes, is_ragged: false, members: 1, settled: 0, functions, lifted });
+                families.insert(
+                    0,
+                    Family { sizes, classes, is_ragged: false, members: 1, settled: 0, runs: 1, functions, lifted },
+                );
             }
         }
         &mut families[0]
@@ -156,10 +161,10 @@ impl Family {
         self.lifted.get(&(at, self.functions[at].constants.len())).cloned().unwrap_or_default()
     }
 
-    /// Whether a set of sizes that has had so many runs now gets programs of its own. Each is harder to earn than the
-    /// last, so that however long a job is, few do.
+    /// Whether a set of sizes that has had so many runs now gets programs of its own. It takes longer the rarer it is
+    /// and the more already have theirs, so that however long a job is, few do.
     pub fn settles(&mut self, runs: u64) -> bool {
-        let settles = runs >= RUNS_TO_SETTLE * (self.settled + 1).pow(2);
+        let settles = runs * runs / self.runs >= RUNS_TO_SETTLE * (self.settled + 1).pow(2);
         self.settled += u64::from(settles);
         settles
     }

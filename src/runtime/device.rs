@@ -188,7 +188,7 @@ impl Device {
     /// Issues a launch of so many ops as part of a stream's work.
     #[inline(always)]
     pub(super) fn submit(&'static self, tape: &mut Tape, mut launch: Launch, ops: usize) {
-        (launch.stream, launch.host_reads) = (tape.stream, tape.host_reads);
+        (launch.stream, launch.host_reads, launch.is_early) = (tape.stream, tape.host_reads, tape.overlap.is_midway);
         launch.completion.iter().for_each(|completion| tape.follow(completion.clone(), ops));
         observer::launched(&launch.compilation.name);
         self.queue.submit(launch);

@@ -141,6 +141,7 @@ impl Linked {
             traits: self.traits,
             stream: 0,
             host_reads: 0,
+            is_early: false,
             number: 0,
             compilation,
             scalars: self.scalars,

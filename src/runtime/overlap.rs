@@ -43,7 +43,7 @@ pub(super) struct Overlap {
     /// The tape's length at which to look next.
     due: usize,
     /// Whether the last flush was of a known part, and more may follow.
-    is_midway: bool,
+    pub is_midway: bool,
 }
 
 impl Default for Overlap {

@@ -150,6 +150,7 @@ impl Routine {
             traits: Traits { has_loop: self.has_loop, ..Traits::default() },
             stream: recorder.stream,
             host_reads: recorder.tape().host_reads,
+            is_early: false,
             exchange: None,
             number: 0,
             completion: Some(completion),

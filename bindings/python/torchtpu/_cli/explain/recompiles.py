@@ -61,9 +61,11 @@ class Recompiles:
         self._latest: collections.deque[Program] = collections.deque(maxlen=REMEMBERED)
         self._causes: dict[tuple[str, int], Cause] = {}
         self._current: Cause | None = None
+        # A change counts once it has needed a new program. Most sizes that vary share a padded one.
+        self._uncounted: Cause | None = None
 
     def add(self, ops: list[Op]) -> None:
-        self._current = None
+        self._current = self._uncounted = None
         identity = hash(tuple(op.function for op in ops))
         if identity in self._known:
             return
@@ -90,8 +92,7 @@ class Recompiles:
                 seen[type] = time
                 if earlier and not found:
                     cause = Cause(f"a tensor from the host was {earlier}, then {type}", SHAPE_FIX)
-                    found = self._causes.setdefault((origin.site.file, origin.site.line), cause)
-                    found.count += 1
+                    found = self._uncounted = self._causes.setdefault((origin.site.file, origin.site.line), cause)
         return found
 
     def _other_cause(self, ops: list[Op], calls: Calls, inputs: Iterable[Value]) -> Cause | None:
@@ -104,19 +105,22 @@ class Recompiles:
             earlier = (it for it in self._causes.values() if own.fix == it.fix == SHAPE_FIX and it.shapes & shapes)
             cause = next(earlier, None) or self._causes.setdefault((site.file, site.line), own)
         if cause and likeness(calls, cause.calls or calls) >= ALIKE:
-            cause.count += 1
+            self._uncounted = cause
         return cause
 
     def note_launch(self, program: str) -> None:
         if self._current and program not in self._launched:
             self._current.programs.append(program)
+            if self._uncounted:
+                self._uncounted.count += 1
+                self._uncounted = None
         self._launched.add(program)
 
     def findings(self, timeline: Timeline) -> Iterator[Finding]:
         for (file, line), cause in self._causes.items():
             if cause.count >= FEWEST:
                 seconds = timeline.seconds_compiling(set(cause.programs))
-                problem = f"The program changed here {cause.count:,} times, and each is compiled anew. At first, "
+                problem = f"A change here needed new programs {cause.count:,} times. At first, "
                 yield Finding("recompile", file, line, f"{problem}{cause.difference}.", cause.fix, cause.count, seconds)
 
 

@@ -141,9 +141,8 @@ impl Device {
     /// Launches the first `length` nodes of one of this device's tapes.
     pub(super) fn flush(&'static self, tape: &mut Tape, mut length: usize) {
         while length > 0 && tape.capture.is_none() {
-            let is_unit = tape.is_unit();
-            let front = tape.overlap.first_of(&tape.nodes[..length]);
-            let front = if is_unit { Front { length, is_block: false } } else { front };
+            let front =
+                if tape.is_unit() { Front::region(length) } else { tape.overlap.first_of(&tape.nodes[..length]) };
             length -= front.length;
             self.flush_front(tape, front);
         }
@@ -161,11 +160,11 @@ impl Device {
         }
     }
 
-    fn flush_front(&'static self, tape: &mut Tape, Front { length, is_block }: Front) {
+    fn flush_front(&'static self, tape: &mut Tape, Front { length, is_block, is_last }: Front) {
         let is_free = !is_block && !tape.is_unit() && tape.nodes[0].action.exchange.is_none();
         tape.flushed += length;
         let mut graph = Graph::new(tape.nodes.drain(..length));
-        tape.note_flush();
+        tape.note_flush(is_last);
         if target::is_dry_run() {
             tape.uploaded = 0;
             return dry_run::rehearse(graph);
@@ -180,7 +179,10 @@ impl Device {
         if let (Parts::Blocks(blocks), Some(Shapes::Exact { is_repeat })) = (&parts, shapes) {
             tape.overlap.prepare(&mut graph, blocks, tape.flushed - length..tape.flushed, is_repeat);
         }
-        history.launch(&mut graph, parts, self.compiler, |launch, ops| self.submit(tape, launch, ops));
+        history.launch(&mut graph, parts, self.compiler, |mut launch, ops| {
+            launch.is_early = !tape.nodes.is_empty();
+            self.submit(tape, launch, ops);
+        });
         tape.spares.take_in(graph.into_arrays());
         tape.uploaded = 0;
     }
@@ -188,7 +190,7 @@ impl Device {
     /// Issues a launch of so many ops as part of a stream's work.
     #[inline(always)]
     pub(super) fn submit(&'static self, tape: &mut Tape, mut launch: Launch, ops: usize) {
-        (launch.stream, launch.host_reads, launch.is_early) = (tape.stream, tape.host_reads, tape.overlap.is_midway);
+        (launch.stream, launch.host_reads) = (tape.stream, tape.host_reads);
         launch.completion.iter().for_each(|completion| tape.follow(completion.clone(), ops));
         observer::launched(&launch.compilation.name);
         self.queue.submit(launch);

@@ -24,12 +24,13 @@ struct Known {
     length: usize,
     lag: usize,
     is_first: bool,
+    is_last: bool,
     is_update: bool,
 }
 
 impl Known {
     fn front(&self) -> Front {
-        Front { length: self.length, is_block: !self.is_update }
+        Front { length: self.length, is_block: !self.is_update, is_last: self.is_last }
     }
 
     fn begins(&self, nodes: &[Node]) -> bool {
@@ -42,8 +43,8 @@ pub(super) struct Overlap {
     known: Vec<Known>,
     /// The tape's length at which to look next.
     due: usize,
-    /// Whether the last flush was of a known part, and more may follow.
-    pub is_midway: bool,
+    /// Whether a region has been flushed in part.
+    is_midway: bool,
 }
 
 impl Default for Overlap {
@@ -57,6 +58,14 @@ pub(super) struct Front {
     pub length: usize,
     /// Whether it is one block. An optimizer's step is cut anew.
     pub is_block: bool,
+    /// Whether its region ends with it.
+    pub is_last: bool,
+}
+
+impl Front {
+    pub fn region(length: usize) -> Self {
+        Self { length, is_block: false, is_last: true }
+    }
 }
 
 /// The parts in which a region of so many nodes is flushed once it is known, each with the end of its steps.
@@ -82,7 +91,17 @@ fn parts(graph: &Graph, blocks: &[Block], length: usize) -> Vec<(Known, usize)> 
             Some(_) => (own, LAG),
         };
         start += length;
-        (Known { nodes, length, lag, is_first: at == 0, is_update: stretch[0].is_update }, steps.end)
+        (
+            Known {
+                nodes,
+                length,
+                lag,
+                is_first: at == 0,
+                is_last: at + 1 == stretches.len(),
+                is_update: stretch[0].is_update,
+            },
+            steps.end,
+        )
     };
     stretches.iter().enumerate().map(part).collect()
 }
@@ -106,8 +125,8 @@ impl Overlap {
         }
     }
 
-    pub fn note_flush(&mut self) {
-        self.due = FIRST_LOOK;
+    pub fn note_flush(&mut self, ends_region: bool) {
+        (self.due, self.is_midway) = (FIRST_LOOK, !ends_region);
     }
 
     /// Until the next flush.
@@ -132,21 +151,19 @@ impl Overlap {
         let longest = self.beginning(nodes).max_by_key(|known| known.length);
         let (due, front) = longest.map_or((usize::MAX, None), |known| (known.length + known.lag, Some(known.front())));
         self.due = if front.is_some() { due.min(nodes.len() + LAG) } else { due };
-        self.is_midway |= due <= nodes.len();
         front.filter(|_| due <= nodes.len())
     }
 
     /// What to flush first of `nodes`, all of which are needed now.
     #[inline(always)]
-    pub fn first_of(&mut self, nodes: &[Node]) -> Front {
-        let whole = Front { length: nodes.len(), is_block: false };
+    pub fn first_of(&self, nodes: &[Node]) -> Front {
+        let whole = Front::region(nodes.len());
         if !self.is_midway {
             return whole;
         }
         let fitting = self.beginning(nodes).filter(|known| known.length <= nodes.len());
         let front = fitting.max_by_key(|known| known.length).map_or(whole, Known::front);
-        self.is_midway = front.length < nodes.len();
-        front
+        Front { is_last: front.length == nodes.len(), ..front }
     }
 
     fn beginning<'a>(&'a self, nodes: &'a [Node]) -> impl Iterator<Item = &'a Known> {

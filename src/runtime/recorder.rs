@@ -52,9 +52,11 @@ impl<'a> Recorder<'a> {
         (result, tape)
     }
 
-    /// Flushes the tape on which `array` waits, if it does.
+    /// Flushes the tape on which `array` waits, or would wait had it not been flushed early.
     pub fn flush_for(&mut self, array: &Array) {
-        if let Some(tape) = array.pending_on().and_then(|stream| self.tapes.get(stream)) {
+        if let Some(origin) = array.origin
+            && let Some(tape) = self.tapes.get(origin.stream).filter(|tape| tape.is_in_region(origin.node))
+        {
             self.device.flush(tape, tape.nodes.len());
         }
     }
@@ -93,12 +95,24 @@ impl<'a> Recorder<'a> {
     fn draw(&mut self, feeds: &[Feed], draws: u64, generator: Option<&Generator>) -> Result<Option<generator::State>> {
         let (default, tape) = (&**Generator::default_of(self.device.index())?, self.tape());
         let (generator, node) = (generator.unwrap_or(default), tape.end());
-        let Some(capture) = &mut tape.capture else { return Ok(Some(generator.advance(draws))) };
+        let Some(capture) = &mut tape.capture else { return self.advance(generator, draws).map(Some) };
         if !std::ptr::eq(generator, default) {
             return Err(error!(Unsupported, "a captured program can draw only from the device's default generator"));
         }
         capture.note(node, feeds, draws, generator)?;
         Ok(None)
+    }
+
+    /// Takes draws that are to run now. The end of a graph's capture would give them back, and they would come again.
+    pub fn advance(&self, generator: &Generator, draws: u64) -> Result<generator::State> {
+        let is_default = std::ptr::eq(generator, &**Generator::default_of(self.device.index())?);
+        if is_default && draws > 0 && self.tapes.values().any(|tape| tape.bindings.is_some()) {
+            return Err(error!(
+                Unsupported,
+                "while a graph is captured, only its streams can use the default generator"
+            ));
+        }
+        Ok(generator.advance(draws))
     }
 
     /// Appends a node, and returns its outputs.

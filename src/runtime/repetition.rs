@@ -56,6 +56,8 @@ pub(super) struct Anchor {
 
 #[derive(Default)]
 pub(super) struct Rhythm {
+    /// Where the region begins. That is before the tape's first node once a part of it has been flushed early.
+    start: usize,
     /// The position after the last in-place write.
     last_write: usize,
     has_stepped: bool,
@@ -77,13 +79,13 @@ impl Tape {
     /// Notes that an op, about to be recorded on `stream`, reads a storage.
     pub fn note_read(&mut self, stream: u64, storage: &mut State, op: Reader) {
         let State { content, anchor } = storage;
-        match anchor.reader.filter(|(_, at)| at.stream == stream && at.node >= self.flushed) {
+        match anchor.reader.filter(|(_, at)| at.stream == stream && at.node >= self.rhythm.start) {
             Some(_) if !anchor.was_written => return,
             Some((reader, _)) => self.rhythm.has_stepped |= reader == op && !anchor.is_temporary,
             None => {
                 let origin = content.as_ref().and_then(|content| content.array.origin).filter(|at| at.stream == stream);
                 anchor.is_temporary = origin.zip(self.rhythm.first_costly).is_some_and(|(at, first)| at.node >= first);
-                let is_updated = anchor.was_written && origin.is_some_and(|at| at.node >= self.flushed);
+                let is_updated = anchor.was_written && origin.is_some_and(|at| at.node >= self.rhythm.start);
                 if is_updated && self.rhythm.first_costly.is_none() {
                     self.rhythm.leading_update = self.rhythm.last_write;
                 }
@@ -153,18 +155,26 @@ impl Tape {
             self.overlap.give_up();
             return None;
         }
-        self.rhythm.has_stepped = false;
+        self.rhythm.has_stepped &= !front.is_last;
         Some(front)
     }
 
-    pub fn note_flush(&mut self) {
-        self.overlap.note_flush();
+    /// Whether the node at a position is in the region that has yet to end.
+    pub fn is_in_region(&self, node: usize) -> bool {
+        node >= self.rhythm.start
+    }
+
+    pub fn note_flush(&mut self, ends_region: bool) {
+        self.overlap.note_flush(ends_region);
         if self.nodes.is_empty() {
             self.rhythm.period = 0;
         }
-        (self.rhythm.uploaded, self.rhythm.dropped_before) = (0, None);
+        (self.rhythm.uploaded, self.rhythm.dropped_before, self.rhythm.searched) = (0, None, 0);
+        if !ends_region {
+            return;
+        }
         let costly = self.nodes.iter().position(|node| node.action.function.traits.is_costly);
-        (self.rhythm.searched, self.rhythm.first_costly) = (0, costly.map(|at| self.flushed + at));
+        (self.rhythm.start, self.rhythm.first_costly) = (self.flushed, costly.map(|at| self.flushed + at));
     }
 
     /// The period to cut by, and the length of the run at the tape's end that has it.

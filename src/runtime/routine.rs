@@ -127,6 +127,7 @@ impl Routine {
             }
         }
 
+        let random = recorder.advance(generator, self.draws)?;
         let completion = Completion::new(Subject::new(&self.compilation, [NAME].into_iter()));
         let inputs: SmallVec<_> = arrays.iter().map(|array| array.flushed().clone()).collect();
         let own = Hazards::of(&completion, 0..self.checks.len());
@@ -134,7 +135,7 @@ impl Routine {
         let values = self.results.iter().filter(|&&role| role != Role::Checks);
         let promises: SmallVec<[_; 2]> =
             values.map(|_| Promise::new(completion.clone(), hazards.clone(), None)).collect();
-        let (key, mut scalars) = (generator.advance(self.draws).key(0), Scalars::default());
+        let (key, mut scalars) = (random.key(0), Scalars::default());
         if self.parameters.last() == Some(&Role::Random) {
             key.into_iter().for_each(|word| scalars.push(word.into(), DType::U32));
         }

@@ -203,7 +203,7 @@ impl Stream {
     }
 
     fn flushed(&self, array: Arc<Array>) -> Result<Arc<Array>> {
-        if array.pending_on().is_some() {
+        if array.origin.is_some() {
             self.record(|recorder| {
                 recorder.flush_for(&array);
                 Ok(())

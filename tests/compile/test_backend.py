@@ -398,7 +398,8 @@ def test_training_matches_the_cpu_and_settles(compiles_step):
 
     (actual, moved), (expected, _) = train("tpu", torch.compile), train("cpu", lambda function: function)
     assert_close(actual, expected, check_device=False, rtol=1e-3, atol=1e-4)
-    assert (moved["programs"], moved["executions"]) == (0, 3)
+    # Beside graphs this short, an eager optimizer's step is a program of its own.
+    assert (moved["programs"], moved["executions"]) == (0, 3 if compiles_step else 6)
 
 
 def test_a_compiled_step_with_its_optimizer_settles_at_one_execution():

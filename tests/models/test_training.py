@@ -18,6 +18,8 @@ import torchtpu
 
 STEPS = 7
 WARM_UP = 4
+# Of the forward pass, the backward pass and the optimizer, for two layers.
+MOST_BLOCKS = 12
 VOCABULARY = 96
 
 
@@ -144,7 +146,7 @@ def test_training_matches_the_cpu_and_settles(build, updater, mode):
     if mode == "fused":
         for before, after in zip(warm, warm[1:], strict=False):
             executions, reads = (after[name] - before[name] for name in ("executions", "host_syncs"))
-            assert 1 <= executions <= reads + 4
+            assert 1 <= executions <= reads + MOST_BLOCKS
 
 
 def test_each_of_their_programs_is_dumped(dump_dir):

@@ -204,6 +204,8 @@ def test_a_stream_joins_by_waiting_and_any_other_goes_on():
             assert (x + 1).tolist() == [2, 2]
             with pytest.raises(NotImplementedError, match="a read on the host"):
                 x.cpu()
+            with pytest.raises(NotImplementedError, match="only its streams can use the default generator"):
+                torch.rand_like(x)
         torch.tpu.current_stream().wait_stream(joined)
         return y + x, event
 

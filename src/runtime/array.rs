@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, OnceLock};
 
+use parking_lot::Mutex;
+
 use super::completion::{Completion, Hazards, Scope};
 use super::dry_run::Placeholder;
 use super::fault::Fault;
@@ -19,6 +21,8 @@ pub(super) struct Array {
     pub origin: Option<Position>,
     /// Set when that node is flushed.
     pub promise: OnceLock<Arc<Promise>>,
+    /// Whether a costly node of its region went into it.
+    pub is_derived: bool,
     /// The same elements without their padding, once a program has needed them so.
     pub trimmed: OnceLock<Arc<Array>>,
     /// Its place in the last graph that had it, which spares that graph a hash table.
@@ -122,10 +126,10 @@ impl Spares {
 
     /// The value that the node at `origin` will compute.
     #[inline(always)]
-    pub fn recorded(&mut self, origin: Position) -> Arc<Array> {
+    pub fn recorded(&mut self, origin: Position, is_derived: bool) -> Arc<Array> {
         let mut array = self.0.pop().unwrap_or_default();
         *Arc::get_mut(&mut array).expect("nothing else holds a spare") =
-            Array { origin: Some(origin), ..Array::default() };
+            Array { origin: Some(origin), is_derived, ..Array::default() };
         array
     }
 }
@@ -156,11 +160,20 @@ pub(super) struct Promise {
     pub hazards: Hazards,
     /// Set if the buffer is padded.
     pub layout: Option<Arc<Layout>>,
+    /// For a change of padding, what it is made from, until it is known to have succeeded.
+    source: Mutex<Option<Arc<Promise>>>,
 }
 
 impl Promise {
     pub fn new(launch: Arc<Completion>, hazards: Hazards, layout: Option<Arc<Layout>>) -> Arc<Self> {
-        Arc::new(Self { buffer: OnceLock::new(), launch: Some(launch), placeholder: None, hazards, layout })
+        Arc::new(Self {
+            buffer: OnceLock::new(),
+            launch: Some(launch),
+            placeholder: None,
+            hazards,
+            layout,
+            source: Mutex::default(),
+        })
     }
 
     /// `copy` fills the buffer, if that is not over yet.
@@ -170,7 +183,14 @@ impl Promise {
         hazards: Hazards,
         layout: Option<Arc<Layout>>,
     ) -> Arc<Self> {
-        Arc::new(Self { buffer: OnceLock::from(Ok(buffer)), launch: copy, placeholder: None, hazards, layout })
+        Arc::new(Self {
+            buffer: OnceLock::from(Ok(buffer)),
+            launch: copy,
+            placeholder: None,
+            hazards,
+            layout,
+            source: Mutex::default(),
+        })
     }
 
     pub fn placeholder(placeholder: Placeholder) -> Arc<Self> {
@@ -179,7 +199,14 @@ impl Promise {
 
     fn unreadable(error: Error, placeholder: Option<Box<Placeholder>>) -> Arc<Self> {
         let buffer = OnceLock::from(Err(Loss::new(Fault::known(error))));
-        Arc::new(Self { buffer, launch: None, placeholder, hazards: Hazards::default(), layout: None })
+        Arc::new(Self {
+            buffer,
+            launch: None,
+            placeholder,
+            hazards: Hazards::default(),
+            layout: None,
+            source: Mutex::default(),
+        })
     }
 
     /// Only the first delivery counts.
@@ -187,9 +214,33 @@ impl Promise {
         let _ = self.buffer.set(buffer);
     }
 
-    /// The old contents, if it is an update that did not happen.
-    pub fn before(&self) -> Option<&Arc<Self>> {
-        self.buffer.get()?.as_ref().err()?.before.as_ref()
+    pub fn set_source(&self, source: Arc<Self>) {
+        *self.source.lock() = Some(source);
+    }
+
+    /// Why it is known to have failed.
+    fn fault(&self) -> Option<&Arc<Fault>> {
+        let late = self.launch.as_ref().and_then(|launch| launch.fault(Scope::Whole));
+        late.or_else(|| Some(&self.buffer.get()?.as_ref().err()?.fault))
+    }
+
+    /// The old contents, if it is an update or a change of padding that did not happen.
+    pub fn before(&self) -> Option<Arc<Self>> {
+        self.fault()?;
+        let source = self.source.lock().clone().map(|source| source.before().unwrap_or(source));
+        source.or_else(|| self.buffer.get()?.as_ref().err()?.before.clone())
+    }
+
+    /// What takes its place now that its fault has been raised, if that has another layout.
+    #[inline]
+    pub fn substitute(&self) -> Option<Arc<Self>> {
+        let has_ended = self.launch.as_ref().is_some_and(|launch| launch.has_ended());
+        let Some(fault) = self.fault() else {
+            drop(has_ended.then(|| self.source.lock().take()));
+            return None;
+        };
+        let is_converted = self.source.lock().is_some();
+        self.before().filter(|before| fault.was_raised() && (is_converted || before.layout != self.layout))
     }
 
     /// The buffer, for the launch with this number, which is behind this one's in the queue.
@@ -199,9 +250,17 @@ impl Promise {
             return Err(fault);
         }
         self.buffer.get().expect("the queue runs in order").as_ref().or_else(|loss| match &loss.before {
-            Some(before) if loss.fault.was_raised_before(number) => before.usable(number),
+            Some(before) if before.layout == self.layout && loss.fault.was_raised_before(number) => {
+                before.usable(number)
+            }
             _ => Err(&loss.fault),
         })
+    }
+
+    /// Itself or its substitute, once its launch has ended.
+    pub fn settled(self: &Arc<Self>) -> Result<Arc<Self>> {
+        self.wait()?;
+        Ok(self.substitute().unwrap_or_else(|| self.clone()))
     }
 
     /// Waits for its launch to end, well or badly.
@@ -230,13 +289,13 @@ mod tests {
     #[test]
     fn a_spare_is_unheld_and_remembers_nothing() {
         let (mut spares, place) = (Spares::default(), |node| Position { stream: 0, node });
-        let (held, dead) = (spares.recorded(place(0)), spares.recorded(place(1)));
+        let (held, dead) = (spares.recorded(place(0), false), spares.recorded(place(1), true));
         dead.mark_as_update_of(0);
         let address = Arc::as_ptr(&dead);
         spares.take_in([held.clone(), dead, Array::captured()].into_iter());
         assert_eq!(spares.0.len(), 1);
 
-        let reused = spares.recorded(place(2));
+        let reused = spares.recorded(place(2), false);
         assert_eq!((Arc::as_ptr(&reused), reused.origin, reused.updated_input()), (address, Some(place(2)), None));
         assert_eq!(held.origin, Some(place(0)));
     }

@@ -11,7 +11,7 @@ use super::fault::Fault;
 use super::graph::Graph;
 use super::memo::{Accesses, Kernels};
 use super::overlap::Front;
-use super::padding::{Padder, Policy, Shapes};
+use super::padding::{Padder, Policy, Shapes, restore_inputs};
 use super::queue::{Launch, Queue};
 use super::tape::{Tape, Tapes};
 use super::tiers::{History, Parts};
@@ -170,6 +170,7 @@ impl Device {
             return dry_run::rehearse(graph);
         }
         observer::flushed(&graph);
+        restore_inputs(&mut graph);
         let (history, padder) = &mut *self.history.lock();
         let is_free = is_free && Mode::in_effect().is_ok_and(|mode| mode == Mode::Fused);
         let shapes = is_free.then(|| padder.pad(&mut graph));

@@ -42,6 +42,11 @@ impl Slot {
         self.is_held |= Arc::strong_count(self.array.insert(array)) > 1;
     }
 
+    /// Keeps its buffer from being donated.
+    pub fn hold(&mut self) {
+        self.is_held = true;
+    }
+
     /// Makes it outlive the steps before `end`.
     pub fn keep_after(&mut self, end: usize) {
         self.needed_until = self.needed_until.max(end + 1);

@@ -175,7 +175,7 @@ impl Queue {
     pub fn submit_spreading(&'static self, spreading: Spreading) {
         match self.sender() {
             Ok(sender) => self.hand_over(&sender, Job::Spreading(spreading, stats::EXECUTIONS.get() + 1)),
-            Err(error) => spreading.fail(Fault::of_launch(self.device, error, None), None),
+            Err(error) => spreading.fail(Fault::of_launch(self.device, error, None)),
         }
     }
 

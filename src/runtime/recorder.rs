@@ -133,9 +133,7 @@ impl<'a> Recorder<'a> {
         }
         let stream = self.stream;
         let tape = self.tape();
-        if function.traits.is_costly {
-            tape.note_costly();
-        }
+        let is_derived = tape.note_node(&function, &inputs);
         let count = function.results.len() - checks.as_ref().map_or(0, |checks| checks.len());
         let origin = Position { stream, node: tape.end() };
         tape.nodes.push(Node {
@@ -145,7 +143,8 @@ impl<'a> Recorder<'a> {
         });
         let (kept, mut outputs) = (&mut tape.nodes[origin.node - tape.flushed].outputs, Arrays::new());
         for _ in 0..count {
-            let output = if tape.capture.is_some() { Array::captured() } else { tape.spares.recorded(origin) };
+            let output =
+                if tape.capture.is_some() { Array::captured() } else { tape.spares.recorded(origin, is_derived) };
             kept.push(output.clone());
             outputs.push(output);
         }

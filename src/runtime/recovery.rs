@@ -320,14 +320,19 @@ impl Salvage<'_> {
             return Some(origin);
         }
         let is_shared = Arc::strong_count(old) > 1;
-        let origin = old.before().unwrap_or(old).clone();
+        let origin = old.before().unwrap_or_else(|| old.clone());
         origin.usable(self.number).ok().filter(|buffer| !buffer.is_donated())?;
         if !is_shared {
             return Some(origin);
         }
-        let ty = ty?.clone();
+        let ty = match (&origin.layout, &old.layout) {
+            (Some(layout), _) => layout.padded_ty(),
+            (None, Some(layout)) => layout.ty(),
+            (None, None) => ty?.clone(),
+        };
+        let layout = origin.layout.clone();
         let identity = Arc::new(hlo::build(|| vec![hlo::parameter(ty)]).ok()?);
         let copy = self.execute(&identity, &[origin], &Scalars::default(), 1).ok()?.pop()?;
-        Some(Promise::transferred(copy, None, Hazards::default(), None))
+        Some(Promise::transferred(copy, None, Hazards::default(), layout))
     }
 }

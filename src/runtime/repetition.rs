@@ -11,6 +11,9 @@
 //!   layers of a model repeat ops too, but each on weights of its own, and after other work.
 //!
 //! Either way the cut comes a little after the step's end, when its temporaries are gone and need not be outputs.
+//!
+//! A step's micro-batches are cut apart if their sizes differ, or each mix of sizes would be a new region. The next one
+//! shows itself when a product reads a weight again, with nothing that an earlier product went into.
 
 use std::sync::Arc;
 
@@ -20,15 +23,20 @@ use super::array::Array;
 use super::overlap::Front;
 use super::storage::State;
 use super::tape::{Node, Position, Tape};
+use crate::hlo::Function;
 
 /// A launch costs about as much as recording this many ops.
 const SHORTEST_STEP: usize = 8;
+/// A forward and a backward pass have more nodes.
+const SHORTEST_BATCH: usize = 24;
 /// Loops with a shorter body are cut into pieces of about this many nodes.
 const BATCH: usize = 512;
 /// How many tensors, such as a batch and its labels, a turn of a loop may bring in.
 const MOST_FRESH: usize = 3;
 /// A run this long is cut along its period even if each turn has tensors of its own.
 const LONG_RUN: usize = 2048;
+/// So many micro-batches of one size in a row are taken to mean that their sizes no longer differ.
+const MOST_ALIKE: u32 = 64;
 /// The size budget, far above the step of a large model.
 const MOST_NODES: usize = 1 << 16;
 /// The nodes keep their inputs in memory, where an eager device would have freed them. A cut after an upload mostly
@@ -48,7 +56,7 @@ pub(super) enum Reader {
 /// What a storage remembers in order to recognise the start of a step.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Anchor {
-    /// The first op on the tape that read it, and where.
+    /// The first op in the region that read it, and where that last did.
     reader: Option<(Reader, Position)>,
     was_written: bool,
     is_temporary: bool,
@@ -63,6 +71,16 @@ pub(super) struct Rhythm {
     has_stepped: bool,
     /// The position of the tape's first costly node.
     first_costly: Option<usize>,
+    /// That node's fingerprint.
+    opening: u128,
+    /// The position after the last node that a costly one went into.
+    last_derived: usize,
+    /// Whether the op being recorded has read again a tensor from outside the region.
+    reads_again: bool,
+    /// Where a micro-batch has been found to end, or zero.
+    batch_end: usize,
+    /// How many more micro-batches of one size are cut apart.
+    patience: u32,
     /// Where the update ends with which the tape begins, if ops before its first costly one read what that wrote.
     leading_update: usize,
     /// The length of the period by which the tape was last cut.
@@ -80,7 +98,11 @@ impl Tape {
     pub fn note_read(&mut self, stream: u64, storage: &mut State, op: Reader) {
         let State { content, anchor } = storage;
         match anchor.reader.filter(|(_, at)| at.stream == stream && at.node >= self.rhythm.start) {
-            Some(_) if !anchor.was_written => return,
+            Some((reader, _)) if !anchor.was_written && reader != op => return,
+            Some(_) if !anchor.was_written => {
+                let origin = content.as_ref().and_then(|content| content.array.origin);
+                self.rhythm.reads_again |= !origin.is_some_and(|at| self.is_in_region(at.node));
+            }
             Some((reader, _)) => self.rhythm.has_stepped |= reader == op && !anchor.is_temporary,
             None => {
                 let origin = content.as_ref().and_then(|content| content.array.origin).filter(|at| at.stream == stream);
@@ -99,9 +121,23 @@ impl Tape {
         self.rhythm.uploaded += if self.nodes.is_empty() { 0 } else { bytes };
     }
 
-    /// Notes that a costly node is about to be recorded.
-    pub fn note_costly(&mut self) {
-        self.rhythm.first_costly = self.rhythm.first_costly.or(Some(self.end()));
+    /// Notes a node that is about to be recorded, and tells whether it is costly or comes of one that is.
+    #[inline(always)]
+    pub fn note_node(&mut self, function: &Function, inputs: &[Arc<Array>]) -> bool {
+        let is_derived = |it: &Arc<Array>| it.is_derived && it.origin.is_some_and(|at| self.is_in_region(at.node));
+        let (follows, end) = (inputs.iter().any(is_derived), self.end());
+        let rhythm = &mut self.rhythm;
+        if function.traits.is_costly && rhythm.first_costly.is_none() {
+            (rhythm.first_costly, rhythm.opening) = (Some(end), function.fingerprint);
+        } else if function.traits.is_costly && !follows && rhythm.reads_again {
+            let is_alike = function.fingerprint == rhythm.opening;
+            rhythm.patience = if is_alike { rhythm.patience.saturating_sub(1) } else { MOST_ALIKE };
+            rhythm.batch_end = if rhythm.patience > 0 { rhythm.last_derived } else { 0 };
+        }
+        if follows || function.traits.is_costly {
+            rhythm.last_derived = end + 1;
+        }
+        follows || function.traits.is_costly
     }
 
     /// The length of the loop's last turn, if the program with this fingerprint is on the tape and is recorded again.
@@ -121,6 +157,7 @@ impl Tape {
     /// [`Device::dropped`](super::Device::dropped).
     pub fn cuts(&mut self, stream: u64, dropped: usize) -> SmallVec<[usize; 2]> {
         let length = self.nodes.len();
+        let batch = std::mem::take(&mut self.rhythm.batch_end).saturating_sub(self.flushed);
         if length == 0 || (self.is_unit() && length < MOST_NODES) {
             return SmallVec::new();
         }
@@ -129,6 +166,9 @@ impl Tape {
             let update = self.rhythm.leading_update.saturating_sub(self.flushed);
             let is_astray = update >= SHORTEST_STEP && self.rhythm.first_costly.is_some();
             return SmallVec::from_elem(if is_astray { update } else { step }, 1);
+        }
+        if batch >= SHORTEST_BATCH {
+            return SmallVec::from_elem(batch, 1);
         }
         let dropped = dropped - *self.rhythm.dropped_before.get_or_insert(dropped);
         if length >= MOST_NODES || self.rhythm.uploaded > MOST_UPLOADED || dropped > MOST_DROPPED {
@@ -150,6 +190,7 @@ impl Tape {
     /// The known block with which it begins, if it is time to flush that.
     #[inline(always)]
     pub fn known_front(&mut self) -> Option<Front> {
+        self.rhythm.reads_again = false;
         let front = self.overlap.front(&self.nodes)?;
         if self.is_unit() || self.capture.is_some() {
             self.overlap.give_up();
@@ -174,6 +215,7 @@ impl Tape {
             return;
         }
         let costly = self.nodes.iter().position(|node| node.action.function.traits.is_costly);
+        self.rhythm.opening = costly.map_or(0, |at| self.nodes[at].action.function.fingerprint);
         (self.rhythm.start, self.rhythm.first_costly) = (self.flushed, costly.map(|at| self.flushed + at));
     }
 

@@ -129,10 +129,11 @@ impl Stream {
             placeholder.read(out);
             return Ok(());
         }
-        let buffer = array.flushed().verified()?;
+        let promise = array.flushed().settled()?;
+        let buffer = promise.verified()?;
         let _span = self.span(Kind::Download, out.len());
         let (bytes, place) = (out.len(), || self.device().name_of(self.id));
-        let read = match &array.flushed().layout {
+        let read = match &promise.layout {
             None => buffer.read(out),
             Some(layout) => host_buffer(layout.padded_ty().nbytes())
                 .and_then(|mut padded| buffer.read(&mut padded).map(|()| layout.collect(&padded, out))),
@@ -175,7 +176,7 @@ impl Stream {
             return self.upload(geometry.dtype, &geometry.sizes, &elements);
         }
         let array = source.default_stream().elements(tensor)?;
-        let promise = array.flushed();
+        let promise = array.flushed().settled()?;
         let copy = if target::is_dry_run() {
             dry_run::transferred(geometry.dtype, &[])
         } else {

@@ -92,6 +92,57 @@ def check_training_goes_on_after_its_fused_step_no_longer_fits():
     training.compare()
 
 
+def padded(compute, lengths):
+    """The last of some results, which is padded, and its values."""
+    for length in lengths:
+        x = torch.randn(length, 4096).to("tpu")
+        for _ in range(12):
+            x = compute(x)
+        values = x.cpu()
+    return x, values
+
+
+def check_a_padded_tensor_outlasts_a_trimming_that_does_not_fit():
+    x, values = padded(lambda x: (x * 1.01 + 0.1).tanh(), [9, 11, 13])
+    for use in lambda: x * 2, lambda: x.mul_(2):
+        with room_for(1024), pytest.raises(torch.OutOfMemoryError), torch.tpu.set_eager_mode("strict"):
+            use().cpu()
+        assert_close([x.cpu(), x.cpu()], [values] * 2, rtol=0, atol=0)
+    assert_close([(x + 0).cpu(), x.cpu()], [values] * 2, rtol=0, atol=0)
+
+
+def check_a_padded_tensor_outlasts_an_update_that_fails_before_it_is_trimmed():
+    def update(x):
+        y = x.sum(1, keepdim=True) * torch.ones(1 << 16, device="tpu")
+        for _ in range(16):
+            y = y.cumsum(1).tanh()
+        x.add_(y[:, :4096])
+        torch.tpu.Event().record()
+
+    for length in 9, 11, 13:
+        x, values = padded(lambda x: (x * 1.02 + 0.1).sin(), [length])
+        if length < 13:
+            update(x)
+    with room_for(MIB), pytest.raises(torch.OutOfMemoryError):
+        update(x)
+        x.max().item()
+    assert_close([x.cpu(), (x + 0).cpu(), x.cpu()], [values] * 3, rtol=0, atol=0)
+
+
+def check_an_exact_tensor_outlasts_a_padding_that_does_not_fit():
+    def update(x):
+        for _ in range(16):
+            x.mul_(1.5).cos_()
+        return x.cpu()
+
+    update(ones(9, 4096)), update(ones(11, 4096))
+    x = ones(13, 4096)
+    with room_for(1024), pytest.raises(torch.OutOfMemoryError):
+        update(x)
+    assert x.cpu().unique().tolist() == [1]
+    assert_close(update(x), update(torch.ones(13, 4096)))
+
+
 def check_momentum_is_kept_in_strict_mode():
     with torch.tpu.set_eager_mode("strict"):
         training = Training(torch.optim.SGD, momentum=0.9)

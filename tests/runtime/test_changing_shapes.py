@@ -79,6 +79,8 @@ FORMS = {
     "fixed kernel": lambda x, w: F.conv1d(F.pad(x.mT, (4, 0)), x.new_ones(WIDTH, WIDTH, 3) / 9, dilation=2).mT,
     "pool": lambda x, w: (F.max_pool1d(x.mT, 3, 1, 1) + F.avg_pool1d(x.mT, 3, 2).mean(-1, keepdim=True)).mT,
     "fourier": lambda x, w: torch.fft.fft(x, dim=1, norm="ortho").real,
+    "resize": lambda x, w: x + F.interpolate(x.mT, size=5, mode="linear").mean(-1)[:, None],
+    "running peak": lambda x, w: x.cummax(1).values + x.logcumsumexp(1) / 9,
     "read": lambda x, w: x * (1 + (x > 0.25).sum().item() % 2),
     "choose": lambda x, w: x + x[x[..., 0] >= x[..., 0].min()].mean(0),
 }
@@ -129,6 +131,34 @@ def test_an_op_that_cannot_be_padded_is_all_that_a_new_length_compiles():
     assert moved["programs"] == 2, "the transform and its gradient"
 
 
+def test_so_is_an_op_with_a_table_for_each_size():
+    names = ["linear", "resize", "running peak", "mean"]
+    check(names, [(2, length) for length in range(17, 26)])
+    with counting() as moved:
+        check(names, [(2, 29)])
+    assert 0 < moved["programs"] <= 2, "the interpolation and its gradient"
+
+
+def test_micro_batches_of_changing_lengths_do_not_make_a_program_of_each_mix():
+    def train(device):
+        torch.manual_seed(0)
+        model = torch.nn.TransformerEncoderLayer(8, 2, 16, dropout=0.0, batch_first=True).to(device)
+        optimizer, rng, programs = torch.optim.SGD(model.parameters(), lr=0.01), random.Random(0), []
+        for _ in range(9):
+            with counting() as moved:
+                batches = [torch.randn(2, 2, rng.randint(17, 32), 8).unbind() for _ in range(6)]
+                for x, y in [(x.to(device), y.to(device)) for x, y in batches]:
+                    F.mse_loss(model(x), y).backward()
+                optimizer.step()
+                optimizer.zero_grad()
+            programs.append(moved["programs"])
+        return model.state_dict(), programs
+
+    (state, programs), (expected, _) = train("tpu"), train("cpu")
+    assert_close(state, expected, check_device=False)
+    assert sum(programs) <= 20 and sum(programs[6:]) <= 1, programs
+
+
 def test_a_short_computation_on_many_sizes_takes_few_programs():
     with counting() as moved:
         for length in range(33, 64):
@@ -145,7 +175,12 @@ def test_random_draws_do_not_depend_on_the_padding():
     def draw(length):
         torch.manual_seed(length)
         x = torch.ones(2, length, 4, device="tpu")
-        drawn = [torch.rand_like(x), F.dropout(x), torch.randint(99, (length, length), device="tpu"), torch.randn_like(x)]
+        drawn = [
+            torch.rand_like(x),
+            F.dropout(x),
+            torch.randint(99, (length, length), device="tpu"),
+            torch.randn_like(x),
+        ]
         drawn.append(F.scaled_dot_product_attention(*[drawn[0][None]] * 3, dropout_p=0.5))
         return [it.cpu() for it in drawn], torch.tpu.get_rng_state()
 

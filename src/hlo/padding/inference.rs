@@ -91,7 +91,10 @@ impl<'a> Inference<'a> {
             if let Some(dim) = moved.or_else(|| open.iter().copied().find(|&dim| this.is_open(dim))) {
                 this.suggest(dim, Extent::padded(this.size(dim), bucket(this.size(dim))));
             } else if let Some(dim) = rest.find(|&dim| this.is_open(dim)) {
-                this.suggest(dim, Extent::fixed(this.size(dim)));
+                // What is made from nothing, as long as an operand, is most likely made to its length.
+                let mut padded = parameters.iter().flat_map(|layout| &layout.extents).filter(|it| it.is_padded());
+                let alike = padded.find(|extent| extent.size() == this.size(dim));
+                this.suggest(dim, alike.cloned().unwrap_or_else(|| Extent::fixed(this.size(dim))));
             } else {
                 return this;
             }
@@ -175,15 +178,15 @@ impl<'a> Inference<'a> {
 
     fn tie_block(&mut self, block: &Block, is_body: bool) {
         self.values.extend(&block.parameters);
-        let moves = self.moves.len();
         for instruction in &block.instructions {
             instruction.regions.iter().for_each(|region| self.tie_block(region, false));
             self.values.extend(&instruction.results);
+            let moves = self.moves.len();
             self.tie_instruction(instruction);
-        }
-        // What a loop cuts out is a tile, whose size does not follow the whole's.
-        if !is_body {
-            self.moves.truncate(moves);
+            // What a loop cuts out is a tile, whose size does not follow the whole's.
+            if !is_body && instruction.op() == "dynamic_slice" {
+                self.moves.truncate(moves);
+            }
         }
     }
 

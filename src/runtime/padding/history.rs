@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
+use smallvec::SmallVec;
 
 use crate::hlo::{Function, Type};
 use crate::runtime::graph::{Graph, Step};
@@ -15,6 +16,8 @@ use crate::runtime::tape::VIEW;
 
 /// A batch brings in so few tensors. If more have other sizes, they are another model's weights.
 const MOST_BROUGHT_IN: usize = 8;
+/// A step may have so many functions for one bucket by chance, as when a length equals a width.
+const MOST_VARIANTS: usize = 2;
 const MOST_MODELS: usize = 4;
 /// The first set of sizes to get programs of its own needs this many runs, if its family has no others.
 const RUNS_TO_SETTLE: u64 = 16;
@@ -32,6 +35,7 @@ pub(super) struct History {
 }
 
 /// Regions that differ only in some sizes.
+#[derive(Default)]
 pub(super) struct Family {
     /// The first one's sizes, in the order of [`types`].
     sizes: Vec<i64>,
@@ -48,6 +52,10 @@ pub(super) struct Family {
     functions: Vec<Arc<Function>>,
     /// By a step's position and its function's number of constants, those that have differed.
     lifted: HashMap<(usize, usize), Vec<usize>>,
+    /// By a step's position and a hash of its padded types, the functions that it has been rewritten to.
+    variants: HashMap<(usize, u64), SmallVec<[u128; 1]>>,
+    /// The steps that have had too many.
+    exact: HashSet<usize>,
 }
 
 /// A step's inputs and then its outputs, each with its slot.
@@ -94,12 +102,9 @@ impl History {
             None => {
                 self.remembered += sizes.len();
                 let functions = graph.steps.iter().map(|step| step.action.function.clone()).collect();
-                let (classes, lifted) = (vec![FIXED; sizes.len()], HashMap::default());
+                let classes = vec![FIXED; sizes.len()];
                 families.truncate(MOST_MODELS - 1);
-                families.insert(
-                    0,
-                    Family { sizes, classes, is_ragged: false, members: 1, settled: 0, runs: 1, functions, lifted },
-                );
+                families.insert(0, Family { sizes, classes, members: 1, runs: 1, functions, ..Family::default() });
             }
         }
         &mut families[0]
@@ -159,6 +164,20 @@ impl Family {
     /// Those of the constants of the step at a position that follow a size.
     pub fn lifted(&self, at: usize) -> Vec<usize> {
         self.lifted.get(&(at, self.functions[at].constants.len())).cloned().unwrap_or_default()
+    }
+
+    /// Whether the step at a position, now rewritten to `padded`, has had other functions for the same buckets. Its
+    /// lowering may have a table for each size.
+    pub fn follows_sizes(&mut self, at: usize, padded: &Function) -> bool {
+        let tensors = padded.parameters.iter().chain(&padded.results).filter(|ty| !ty.shape.is_empty());
+        let types = tensors.fold(0, |hash, ty| FixedState::default().hash_one((hash, ty)));
+        let variants = self.variants.entry((at, types)).or_default();
+        if variants.len() > MOST_VARIANTS {
+            self.exact.insert(at);
+        } else if !variants.contains(&padded.fingerprint) {
+            variants.push(padded.fingerprint);
+        }
+        variants.len() > MOST_VARIANTS || self.exact.contains(&at)
     }
 
     /// Whether a set of sizes that has had so many runs now gets programs of its own. It takes longer the rarer it is

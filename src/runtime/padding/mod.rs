@@ -12,13 +12,14 @@ mod history;
 use std::hash::{BuildHasher, Hasher};
 use std::sync::{Arc, OnceLock};
 
-pub(super) use conversion::Spreading;
+pub(super) use conversion::{Spreading, restore_inputs};
 use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
 use history::{FIXED, Family, History, operands};
 
-use super::graph::Graph;
+use super::graph::{Graph, Step};
 use super::tiers::{is_large, is_long};
+use crate::hlo::Function;
 use crate::hlo::padding::{Buckets, Extent, Layout, Padded, Request};
 use crate::{Result, error, settings};
 
@@ -83,7 +84,7 @@ pub(super) struct Padder {
     /// By an exact function's fingerprint.
     functions: HashMap<(u128, Request), Arc<Padded>>,
     /// The sizes in a bucket share these.
-    distinct: HashMap<u128, Arc<crate::hlo::Function>>,
+    distinct: HashMap<u128, Arc<Function>>,
 }
 
 #[derive(Default)]
@@ -99,6 +100,8 @@ struct Rewritten {
     functions: Vec<Option<Arc<Padded>>>,
     /// For each slot that is padded.
     layouts: Vec<Option<Arc<Layout>>>,
+    /// The steps that need a program for each size all the same.
+    exact: Vec<usize>,
 }
 
 impl Padder {
@@ -130,24 +133,23 @@ impl Padder {
             family.is_ragged && (is_long(graph) || has_padded_input(graph) || family.members >= FEWEST_FOR_SHORT);
         let rewritten = (is_everywhere || (is_due && !family.settles(runs))).then(|| self.rewrite(graph, family));
         self.history = history;
-        let Some(Rewritten { functions, layouts }) = rewritten.flatten() else {
+        let Some(Rewritten { functions, layouts, exact: alone }) = rewritten.flatten() else {
             self.tallies.entry(key).or_default().is_settled = runs > 1;
             return exact;
         };
 
+        conversion::note_padding();
         graph.slots.iter_mut().zip(layouts).for_each(|(slot, layout)| slot.layout = layout);
-        let mut exact = Vec::new();
-        for (at, (step, padded)) in graph.steps_mut().iter_mut().zip(functions).enumerate() {
+        for (step, padded) in graph.steps_mut().iter_mut().zip(functions) {
             let Some(padded) = padded else { continue };
             step.action.function = padded.function.clone();
             step.action.scalars.extend_from_slice(&padded.scalars);
-            exact.extend(padded.is_exact.then_some(at));
         }
-        Shapes::Padded { exact }
+        Shapes::Padded { exact: alone }
     }
 
     /// `None` if it would gain too little, or take too much memory.
-    fn rewrite(&mut self, graph: &Graph, family: &Family) -> Option<Rewritten> {
+    fn rewrite(&mut self, graph: &Graph, family: &mut Family) -> Option<Rewritten> {
         if graph.steps.iter().any(|step| is_large(&step.action.function)) {
             return None;
         }
@@ -165,17 +167,24 @@ impl Padder {
         };
         let coarse =
             self.rewrite_to(Buckets::Coarse, graph, &classes, family).filter(|it| added(it) <= MOST_ADDED_COARSELY);
-        let rewritten = coarse.or_else(|| self.rewrite_to(Buckets::Fine, graph, &classes, family))?;
+        let mut rewritten = coarse.or_else(|| self.rewrite_to(Buckets::Fine, graph, &classes, family))?;
+        let (mut kinds, mut has_general) = (HashSet::default(), false);
+        for (at, padded) in rewritten.functions.iter().enumerate().filter_map(|(at, it)| Some((at, it.as_ref()?))) {
+            if padded.is_exact || family.follows_sizes(at, &padded.function) {
+                rewritten.exact.push(at);
+                kinds.insert(padded.function.fingerprint);
+            } else {
+                has_general = true;
+            }
+        }
 
         let spread = graph.slots.iter().zip(&rewritten.layouts).filter_map(|(slot, layout)| {
             layout.as_ref().filter(|_| slot.array().promise.get().is_some_and(|it| it.layout.is_none()))
         });
-        let changed = || rewritten.functions.iter().flatten();
-        let exact: HashSet<u128> = changed().filter(|it| it.is_exact).map(|it| it.function.fingerprint).collect();
         let gains = if is_long(graph) {
-            exact.len() <= MOST_EXACT_OPS && changed().any(|it| !it.is_exact)
+            kinds.len() <= MOST_EXACT_OPS && has_general
         } else {
-            exact.is_empty() && (has_padded_input(graph) || added(&rewritten) <= MOST_ADDED_TO_SHORT)
+            kinds.is_empty() && (has_padded_input(graph) || added(&rewritten) <= MOST_ADDED_TO_SHORT)
         };
         let is_affordable = spread.map(|layout| layout.padded_ty().nbytes()).sum::<usize>() <= MOST_SPREAD;
         ((gains || self.policy == Policy::Everywhere) && is_affordable).then_some(rewritten)
@@ -190,7 +199,8 @@ impl Padder {
         family: &Family,
     ) -> Option<Rewritten> {
         let mut extents: HashMap<u32, Extent> = HashMap::default();
-        let mut rewritten = Rewritten { functions: Vec::new(), layouts: vec![None; graph.slots.len()] };
+        let mut rewritten =
+            Rewritten { functions: Vec::new(), layouts: vec![None; graph.slots.len()], exact: Vec::new() };
         for (at, step) in graph.steps.iter().enumerate() {
             let mut own = classes.split_off(..operands(step).map(|(_, ty)| ty.shape.len()).sum())?;
             if own.iter().all(|&class| class == FIXED) {
@@ -237,7 +247,7 @@ impl Padder {
         Some(rewritten)
     }
 
-    fn function(&mut self, step: &super::graph::Step, request: Request) -> Option<Arc<Padded>> {
+    fn function(&mut self, step: &Step, request: Request) -> Option<Arc<Padded>> {
         let key = (step.action.function.fingerprint, request);
         if let Some(known) = self.functions.get(&key) {
             return Some(known.clone());

@@ -35,6 +35,8 @@ const MOST_BESIDE: usize = 128;
 const LONGEST_CHAIN: usize = 64;
 /// With more new pieces than this, a region may be better off op by op. A model's step has about a hundred.
 const MOST_NEW_PIECES: usize = 128;
+/// A model's training and its evaluation make a few blocks of the same pieces. With so many, more will follow.
+const FAMILIAR: u64 = 5;
 /// A history that is full starts over.
 const MOST_REMEMBERED: usize = 1 << 16;
 
@@ -139,7 +141,7 @@ struct Piece {
 impl Piece {
     /// Whether it has been compiled, or keeps turning up and is worth it.
     fn is_familiar(&self) -> bool {
-        self.effort.is_some() || self.regions >= 5
+        self.effort.is_some() || self.regions >= FAMILIAR
     }
 
     /// The effort for a region whose work has been counted.

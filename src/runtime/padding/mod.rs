@@ -8,19 +8,20 @@
 
 mod conversion;
 mod history;
+mod rewriter;
 
 use std::hash::{BuildHasher, Hasher};
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 pub(super) use conversion::{Spreading, restore_inputs};
 use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
 use history::{FIXED, Family, History, operands};
+use rewriter::{Rewriter, Rewritten};
 
-use super::graph::{Graph, Step};
+use super::graph::Graph;
 use super::tiers::{is_large, is_long};
-use crate::hlo::Function;
-use crate::hlo::padding::{Buckets, Extent, Layout, Padded, Request};
+use crate::hlo::padding::Buckets;
 use crate::{Result, error, settings};
 
 /// A short region is cheap to compile, and may be a loop's body over a model's weights. It is padded only after so many
@@ -33,8 +34,8 @@ const MOST_ADDED_COARSELY: usize = 1 << 30;
 const MOST_SPREAD: usize = 64 << 20;
 /// With more kinds of op that need a program for each size, the whole region may as well have one.
 const MOST_EXACT_OPS: usize = 8;
-/// A memo that is full starts over.
-const MOST_MEMOISED: usize = 1 << 14;
+/// Beyond so many, only the settled ones that are still in use are kept.
+const MOST_TALLIES: usize = 1 << 14;
 
 /// `TORCHTPU_PADDING`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,10 +82,7 @@ pub(super) struct Padder {
     history: History,
     /// By a hash of a region's exact functions.
     tallies: HashMap<u64, Tally>,
-    /// By an exact function's fingerprint.
-    functions: HashMap<(u128, Request), Arc<Padded>>,
-    /// The sizes in a bucket share these.
-    distinct: HashMap<u128, Arc<Function>>,
+    rewriter: Rewriter,
 }
 
 #[derive(Default)]
@@ -94,25 +92,15 @@ struct Tally {
     is_settled: bool,
 }
 
-/// A region with its padding.
-struct Rewritten {
-    /// For each step that changes.
-    functions: Vec<Option<Arc<Padded>>>,
-    /// For each slot that is padded.
-    layouts: Vec<Option<Arc<Layout>>>,
-    /// The steps that need a program for each size all the same.
-    exact: Vec<usize>,
-}
-
 impl Padder {
     pub fn new(policy: Policy) -> Self {
-        let (history, tallies, functions, distinct) = Default::default();
-        Self { policy, history, tallies, functions, distinct }
+        let (history, tallies) = Default::default();
+        Self { policy, history, tallies, rewriter: Rewriter::new(policy.is_poisoned()) }
     }
 
     /// Pads the graph's steps if that is likely to spare compiles, and gives its slots their layouts.
     pub fn pad(&mut self, graph: &mut Graph) -> Shapes {
-        if self.tallies.len() > MOST_MEMOISED {
+        if self.tallies.len() > MOST_TALLIES {
             self.tallies.retain(|_, tally| tally.is_settled && tally.runs > 2);
             self.tallies.values_mut().for_each(|tally| tally.runs = 2);
         }
@@ -158,16 +146,9 @@ impl Padder {
             Policy::Everywhere => sizes.map(|&size| if size > 1 { size as u32 } else { FIXED }).collect(),
             _ => family.classes.clone(),
         };
-        let added = |it: &Rewritten| -> usize {
-            it.layouts
-                .iter()
-                .flatten()
-                .map(|it| it.padded_ty().nbytes() - it.ty().nbytes())
-                .fold(0, usize::saturating_add)
-        };
-        let coarse =
-            self.rewrite_to(Buckets::Coarse, graph, &classes, family).filter(|it| added(it) <= MOST_ADDED_COARSELY);
-        let mut rewritten = coarse.or_else(|| self.rewrite_to(Buckets::Fine, graph, &classes, family))?;
+        let mut to = |buckets| self.rewriter.rewrite(buckets, graph, &classes, family);
+        let coarse = to(Buckets::Coarse).filter(|it| it.added() <= MOST_ADDED_COARSELY);
+        let mut rewritten = coarse.or_else(|| to(Buckets::Fine))?;
         let (mut kinds, mut has_general) = (HashSet::default(), false);
         for (at, padded) in rewritten.functions.iter().enumerate().filter_map(|(at, it)| Some((at, it.as_ref()?))) {
             if padded.is_exact || family.follows_sizes(at, &padded.function) {
@@ -184,80 +165,10 @@ impl Padder {
         let gains = if is_long(graph) {
             kinds.len() <= MOST_EXACT_OPS && has_general
         } else {
-            kinds.is_empty() && (has_padded_input(graph) || added(&rewritten) <= MOST_ADDED_TO_SHORT)
+            kinds.is_empty() && (has_padded_input(graph) || rewritten.added() <= MOST_ADDED_TO_SHORT)
         };
         let is_affordable = spread.map(|layout| layout.padded_ty().nbytes()).sum::<usize>() <= MOST_SPREAD;
         ((gains || self.policy == Policy::Everywhere) && is_affordable).then_some(rewritten)
-    }
-
-    /// A class takes its extent from the first value that has it.
-    fn rewrite_to(
-        &mut self,
-        buckets: Buckets,
-        graph: &Graph,
-        mut classes: &[u32],
-        family: &Family,
-    ) -> Option<Rewritten> {
-        let mut extents: HashMap<u32, Extent> = HashMap::default();
-        let mut rewritten =
-            Rewritten { functions: Vec::new(), layouts: vec![None; graph.slots.len()], exact: Vec::new() };
-        for (at, step) in graph.steps.iter().enumerate() {
-            let mut own = classes.split_off(..operands(step).map(|(_, ty)| ty.shape.len()).sum())?;
-            if own.iter().all(|&class| class == FIXED) {
-                rewritten.functions.push(None);
-                continue;
-            }
-            let (lifted, is_poisoned) = (family.lifted(at), self.policy.is_poisoned());
-            let mut request = Request { parameters: Vec::new(), results: Vec::new(), lifted, buckets, is_poisoned };
-            let mut of_results = Vec::new();
-            for (position, (slot, ty)) in operands(step).enumerate() {
-                let dims = own.split_off(..ty.shape.len())?;
-                let is_input = position < step.inputs.len();
-                let has = graph.slots[slot].array().promise.get().and_then(|promise| promise.layout.as_ref());
-                let extent = |(dim, (&class, &size)): (usize, (&u32, &i64))| match class {
-                    FIXED => Some(Extent::fixed(size)),
-                    _ if !is_input => extents.get(&class).cloned(),
-                    _ => {
-                        let has = has.map(|layout| &layout.extents[dim]).filter(|extent| extent.is_padded());
-                        let first = || has.cloned().unwrap_or_else(|| Extent::padded(size, buckets.of(size)));
-                        Some(extents.entry(class).or_insert_with(first).clone())
-                    }
-                };
-                let wanted: Vec<Option<Extent>> = dims.iter().zip(&ty.shape).enumerate().map(extent).collect();
-                if is_input {
-                    let layout = Layout { dtype: ty.dtype, extents: wanted.into_iter().flatten().collect() };
-                    // Two results of one step may have come out of it with different extents for one class.
-                    let known = &mut rewritten.layouts[slot];
-                    *known = known.take().or_else(|| layout.is_padded().then(|| Arc::new(layout.clone())));
-                    request.parameters.push(known.as_deref().cloned().unwrap_or(layout));
-                } else {
-                    request.results.push(wanted);
-                    of_results.push(dims);
-                }
-            }
-            let padded = self.function(step, request)?;
-            for ((slot, layout), dims) in step.outputs.clone().zip(&padded.results).zip(of_results) {
-                dims.iter()
-                    .zip(&layout.extents)
-                    .for_each(|(&class, it)| _ = extents.entry(class).or_insert_with(|| it.clone()));
-                rewritten.layouts[slot] = layout.is_padded().then(|| Arc::new(layout.clone()));
-            }
-            rewritten.functions.push(Some(padded));
-        }
-        Some(rewritten)
-    }
-
-    fn function(&mut self, step: &Step, request: Request) -> Option<Arc<Padded>> {
-        let key = (step.action.function.fingerprint, request);
-        if let Some(known) = self.functions.get(&key) {
-            return Some(known.clone());
-        }
-        if self.functions.len() >= MOST_MEMOISED {
-            (self.functions, self.distinct) = Default::default();
-        }
-        let mut padded = step.action.function.padded(&key.1).ok()?;
-        padded.function = self.distinct.entry(padded.function.fingerprint).or_insert(padded.function).clone();
-        Some(self.functions.entry(key).or_insert(Arc::new(padded)).clone())
     }
 }
 

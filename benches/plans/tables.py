@@ -90,8 +90,7 @@ def libtpu() -> Rows:
     for name, scale, unit, their, our in [
         ("FLOPs", 1e9, "GFLOP", theirs.flops, small.flops),
         ("bytes accessed", 1e9, "GB", theirs.bytes_accessed, small.bytes_accessed),
-        ("arguments", 1e6, "MB", theirs.argument_bytes, small.memory.resident_bytes),
-        ("temporaries", 1e6, "MB", theirs.temporary_bytes, small.memory.temporary_bytes),
+        ("peak memory", 1e6, "MB", theirs.argument_bytes + theirs.temporary_bytes, small.peak_hbm_bytes),
     ]:
         yield ["The benchmark's Llama step", name, *(f"{it / scale:.3g} {unit}" for it in (their, our))]
     peaks = published.LIBTPU_LLAMA_PEAK_BYTES, plan_llama("v6e:16x16").peak_hbm_bytes

@@ -7,6 +7,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from counters import counting
+from models.architectures import task
 from torch.testing import assert_close
 
 # A longer hunt: TORCHTPU_TEST_SHAPES=500.
@@ -157,6 +158,21 @@ def test_micro_batches_of_changing_lengths_do_not_make_a_program_of_each_mix():
     (state, programs), (expected, _) = train("tpu"), train("cpu")
     assert_close(state, expected, check_device=False)
     assert sum(programs) <= 20 and sum(programs[6:]) <= 1, programs
+
+
+def test_reads_inside_a_step_do_not_keep_it_exact():
+    """transformers reads the mask after the embeddings, so those are flushed with the last step's backward pass."""
+    model, _ = task("bert")
+    optimizer, programs = torch.optim.AdamW(model.to("tpu").parameters()), []
+    for length in [17, 25, 19, 30, 22, 27, 18, 29, 21, 26]:
+        with counting() as moved:
+            loss = model(**{name: it.to("tpu") for name, it in task("bert", length=length)[1].items()}).loss
+            assert 3 < loss.item() < 5
+            loss.backward()
+            optimizer.step()
+            optimizer.zero_grad()
+        programs.append(moved["programs"])
+    assert programs[7:] == [0] * 3, programs
 
 
 def test_a_short_computation_on_many_sizes_takes_few_programs():

@@ -14,8 +14,10 @@ use crate::hlo::{Function, Type};
 use crate::runtime::graph::{Graph, Step};
 use crate::runtime::tape::VIEW;
 
-/// A batch brings in so few tensors. If more have other sizes, they are another model's weights.
-const MOST_BROUGHT_IN: usize = 8;
+/// Of a region's exact inputs, a batch and what has been computed from it are so many, and one in so many besides. If
+/// more have other sizes, they are another model's weights.
+const BROUGHT_IN: usize = 4;
+const INPUTS_TO_ONE_MORE: usize = 8;
 /// A step may have so many functions for one bucket by chance, as when a length equals a width.
 const MOST_VARIANTS: usize = 2;
 const MOST_MODELS: usize = 4;
@@ -124,7 +126,7 @@ impl Family {
                 differing += usize::from(sizes[dims.clone()] != self.sizes[dims]);
             }
         }
-        differing <= (inputs.len() / 4).clamp(MOST_BROUGHT_IN / 2, MOST_BROUGHT_IN)
+        differing <= BROUGHT_IN + inputs.len() / INPUTS_TO_ONE_MORE
     }
 
     fn refine(&mut self, sizes: &[i64]) {

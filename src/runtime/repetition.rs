@@ -13,7 +13,7 @@
 //! Either way the cut comes a little after the step's end, when its temporaries are gone and need not be outputs.
 //!
 //! A step's micro-batches are cut apart if their sizes differ, or each mix of sizes would be a new region. The next one
-//! shows itself when a product reads a weight again, with nothing that an earlier product went into.
+//! shows itself when the first product's weight is read again, with nothing that an earlier product went into.
 
 use std::sync::Arc;
 
@@ -75,7 +75,7 @@ pub(super) struct Rhythm {
     opening: u128,
     /// The position after the last node that a costly one went into.
     last_derived: usize,
-    /// Whether the op being recorded has read again a tensor from outside the region.
+    /// Whether the op being recorded has read again a tensor from outside, which the region began with.
     reads_again: bool,
     /// Where a micro-batch has been found to end, or zero.
     batch_end: usize,
@@ -99,9 +99,10 @@ impl Tape {
         let State { content, anchor } = storage;
         match anchor.reader.filter(|(_, at)| at.stream == stream && at.node >= self.rhythm.start) {
             Some((reader, _)) if !anchor.was_written && reader != op => return,
-            Some(_) if !anchor.was_written => {
+            Some((_, at)) if !anchor.was_written => {
+                let is_opening = self.rhythm.first_costly.is_some_and(|first| at.node <= first);
                 let origin = content.as_ref().and_then(|content| content.array.origin);
-                self.rhythm.reads_again |= !origin.is_some_and(|at| self.is_in_region(at.node));
+                self.rhythm.reads_again |= is_opening && !origin.is_some_and(|at| self.is_in_region(at.node));
             }
             Some((reader, _)) => self.rhythm.has_stepped |= reader == op && !anchor.is_temporary,
             None => {
@@ -129,7 +130,11 @@ impl Tape {
         let rhythm = &mut self.rhythm;
         if function.traits.is_costly && rhythm.first_costly.is_none() {
             (rhythm.first_costly, rhythm.opening) = (Some(end), function.fingerprint);
-        } else if function.traits.is_costly && !follows && rhythm.reads_again {
+        } else if function.traits.is_costly
+            && !follows
+            && rhythm.reads_again
+            && rhythm.first_costly.is_some_and(|first| rhythm.last_derived >= first + SHORTEST_BATCH)
+        {
             let is_alike = function.fingerprint == rhythm.opening;
             rhythm.patience = if is_alike { rhythm.patience.saturating_sub(1) } else { MOST_ALIKE };
             rhythm.batch_end = if rhythm.patience > 0 { rhythm.last_derived } else { 0 };
@@ -167,7 +172,7 @@ impl Tape {
             let is_astray = update >= SHORTEST_STEP && self.rhythm.first_costly.is_some();
             return SmallVec::from_elem(if is_astray { update } else { step }, 1);
         }
-        if batch >= SHORTEST_BATCH {
+        if batch > 0 {
             return SmallVec::from_elem(batch, 1);
         }
         let dropped = dropped - *self.rhythm.dropped_before.get_or_insert(dropped);

@@ -75,6 +75,8 @@ pub(super) struct Rhythm {
     opening: u128,
     /// The position after the last node that a costly one went into.
     last_derived: usize,
+    /// Whether a barrier has come since then. A checkpoint's first layer begins again from the batch.
+    is_recomputing: bool,
     /// Whether the op being recorded has read again a tensor from outside, which the region began with.
     reads_again: bool,
     /// Where a micro-batch has been found to end, or zero.
@@ -133,6 +135,7 @@ impl Tape {
         } else if function.traits.is_costly
             && !follows
             && rhythm.reads_again
+            && !rhythm.is_recomputing
             && rhythm.first_costly.is_some_and(|first| rhythm.last_derived >= first + SHORTEST_BATCH)
         {
             let is_alike = function.fingerprint == rhythm.opening;
@@ -140,8 +143,9 @@ impl Tape {
             rhythm.batch_end = if rhythm.patience > 0 { rhythm.last_derived } else { 0 };
         }
         if follows || function.traits.is_costly {
-            rhythm.last_derived = end + 1;
+            (rhythm.last_derived, rhythm.is_recomputing) = (end + 1, false);
         }
+        rhythm.is_recomputing |= function.results.is_empty();
         follows || function.traits.is_costly
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Write};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::{Map, Value as Json};
 
@@ -25,7 +25,8 @@ pub struct Function {
     pub collectives: Vec<Collective>,
     /// For each result, the parameter whose buffer it may take, as if it updated that in place.
     pub predecessors: Vec<Option<usize>>,
-    pub constants: Vec<Constant>,
+    /// See [`Function::constants`].
+    pub(super) constants: OnceLock<Vec<Constant>>,
     /// See [`cost`](super::cost).
     pub outline: Option<Json>,
     /// Definitions from outside that `body` calls.
@@ -70,10 +71,8 @@ impl Function {
         let called = builder.callees.iter().flat_map(|callee| callee.collectives.iter().cloned());
         let collectives = called.chain(builder.collectives).collect();
         let (predecessors, callees) = (predecessors(&parameters, &results), builder.callees);
-        let mut constants = Vec::new();
-        Constant::gather(&block, &builder.types, &mut constants);
         Self {
-            constants,
+            constants: OnceLock::new(),
             kept,
             parameters,
             results,

@@ -153,6 +153,7 @@ impl Loss {
 }
 
 /// A buffer that a launch will deliver. Its program may still be compiling.
+#[derive(Default)]
 pub(super) struct Promise {
     buffer: OnceLock<Result<Buffer, Box<Loss>>>,
     launch: Option<Arc<Completion>>,
@@ -166,14 +167,7 @@ pub(super) struct Promise {
 
 impl Promise {
     pub fn new(launch: Arc<Completion>, hazards: Hazards, layout: Option<Arc<Layout>>) -> Arc<Self> {
-        Arc::new(Self {
-            buffer: OnceLock::new(),
-            launch: Some(launch),
-            placeholder: None,
-            hazards,
-            layout,
-            source: Mutex::default(),
-        })
+        Arc::new(Self { launch: Some(launch), hazards, layout, ..Self::default() })
     }
 
     /// `copy` fills the buffer, if that is not over yet.
@@ -183,14 +177,7 @@ impl Promise {
         hazards: Hazards,
         layout: Option<Arc<Layout>>,
     ) -> Arc<Self> {
-        Arc::new(Self {
-            buffer: OnceLock::from(Ok(buffer)),
-            launch: copy,
-            placeholder: None,
-            hazards,
-            layout,
-            source: Mutex::default(),
-        })
+        Arc::new(Self { buffer: OnceLock::from(Ok(buffer)), launch: copy, hazards, layout, ..Self::default() })
     }
 
     pub fn placeholder(placeholder: Placeholder) -> Arc<Self> {
@@ -199,14 +186,7 @@ impl Promise {
 
     fn unreadable(error: Error, placeholder: Option<Box<Placeholder>>) -> Arc<Self> {
         let buffer = OnceLock::from(Err(Loss::new(Fault::known(error))));
-        Arc::new(Self {
-            buffer,
-            launch: None,
-            placeholder,
-            hazards: Hazards::default(),
-            layout: None,
-            source: Mutex::default(),
-        })
+        Arc::new(Self { buffer, placeholder, ..Self::default() })
     }
 
     /// Only the first delivery counts.

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::graph::{Graph, Step};
 use super::tape::VIEW;
-use super::tiers::{FEWEST_PIECES, is_large};
+use super::tiers::{FEWEST_PIECES, has_large, has_work};
 
 /// Layers with fewer steps share a block. Recording so many takes several times as long as a launch.
 const SHORTEST_BLOCK: usize = 64;
@@ -28,7 +28,7 @@ const MOST_PERIODS: usize = 6;
 
 pub(super) struct Block {
     pub steps: Range<usize>,
-    /// Set if it is part of an optimizer's step, whose ops are no longer in the order of their calls.
+    /// Set if it is part of an optimizer's step, whose ops are ordered by weight.
     pub is_update: bool,
 }
 
@@ -41,7 +41,7 @@ impl Block {
 /// The blocks, in order. Each of the steps at `alone` is one.
 pub(super) fn cut(graph: &mut Graph, alone: &[usize]) -> Vec<Block> {
     let length = graph.steps.len();
-    if graph.steps.iter().any(|step| is_large(&step.action.function)) {
+    if has_large(&graph.steps) {
         return vec![Block::whole(graph)];
     }
     let mut updates = Vec::new();
@@ -67,7 +67,7 @@ pub(super) fn cut(graph: &mut Graph, alone: &[usize]) -> Vec<Block> {
             blocks.push(Block { steps: std::mem::replace(&mut start, end)..end, is_update });
         }
     }
-    blocks.retain(|block| graph.steps[block.steps.clone()].iter().any(|step| !step.action.is_barrier()));
+    blocks.retain(|block| has_work(&graph.steps[block.steps.clone()]));
     blocks
 }
 

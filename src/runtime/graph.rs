@@ -37,6 +37,16 @@ impl Slot {
         self.array.clone().expect("a value is kept until its last user has been launched")
     }
 
+    /// Whether it comes from before the flush, with no padding.
+    pub fn is_exact_input(&self) -> bool {
+        self.array().promise.get().is_some_and(|promise| promise.layout.is_none())
+    }
+
+    /// Its layout, if it comes from before the flush and is padded.
+    pub fn stored_layout(&self) -> Option<&Arc<Layout>> {
+        self.array().promise.get()?.layout.as_ref()
+    }
+
     /// Puts in its place a value with the same elements, which may have holders of its own.
     pub fn replace(&mut self, array: Arc<Array>) {
         self.is_held |= Arc::strong_count(self.array.insert(array)) > 1;

@@ -35,7 +35,7 @@ const BATCH: usize = 512;
 const MOST_FRESH: usize = 3;
 /// A run this long is cut along its period even if each turn has tensors of its own.
 const LONG_RUN: usize = 2048;
-/// So many micro-batches of one size in a row are taken to mean that their sizes no longer differ.
+/// So many micro-batches of one size in a row are taken to mean that their sizes are fixed.
 const MOST_ALIKE: u32 = 64;
 /// The size budget, far above the step of a large model.
 const MOST_NODES: usize = 1 << 16;

@@ -55,6 +55,15 @@ pub(super) fn is_large(function: &Function) -> bool {
     function.traits.ops >= FEWEST_PIECES
 }
 
+pub(super) fn has_large(steps: &[Step]) -> bool {
+    steps.iter().any(|step| is_large(&step.action.function))
+}
+
+/// Barriers alone make no program.
+pub(super) fn has_work(steps: &[Step]) -> bool {
+    steps.iter().any(|step| !step.action.is_barrier())
+}
+
 pub(super) fn is_long(graph: &Graph) -> bool {
     graph.steps.len() >= FEWEST_PIECES
 }
@@ -103,13 +112,14 @@ impl Region {
             unfamiliar += usize::from(!piece.is_familiar());
             unseen += usize::from(piece.regions == 1);
         }
-        let has_large = graph.steps[whole.steps.clone()].iter().any(|step| is_large(&step.action.function));
         let mut kinds = || identities(&link_pieces(graph, whole.steps.clone(), 1)).len();
         // A few kinds of op in no order chain in countless ways.
         let stage = if uncompiled > MOST_NEW_PIECES && 4 * kinds() <= uncompiled {
             Stage::Split(1)
         // A piece takes several times as long to compile by itself as within a larger program.
-        } else if has_large || (copies == 1 && pieces.len() >= FEWEST_PIECES.max(4 * unfamiliar)) {
+        } else if has_large(&graph.steps[whole.steps.clone()])
+            || (copies == 1 && pieces.len() >= FEWEST_PIECES.max(4 * unfamiliar))
+        {
             Stage::Split(LONGEST_CHAIN)
         } else {
             let most_quick = QUICK_WORK_OF_AN_OP / EXPECTED_RUNS * whole.steps.len() as u64;
@@ -298,8 +308,8 @@ fn short_parts(graph: &Graph) -> Option<(Ranges, Range<usize>)> {
     let joins_replay = own.start > 0 && graph.steps[own.end - 1].action.name == REPLAY;
     let stays_apart = !has_two && has_only_ops && !joins_replay && own.start.max(length - own.end) <= MOST_BESIDE;
     let is_short = if own.is_empty() { length < FEWEST_PIECES } else { stays_apart };
-    let has_work = |steps: &Range<usize>| graph.steps[steps.clone()].iter().any(|step| !step.action.is_barrier());
-    is_short.then(|| ([0..own.start, own.clone(), own.end..length].into_iter().filter(has_work).collect(), own))
+    let is_program = |steps: &Range<usize>| has_work(&graph.steps[steps.clone()]);
+    is_short.then(|| ([0..own.start, own.clone(), own.end..length].into_iter().filter(is_program).collect(), own))
 }
 
 /// The programs that a region runs as once it has come back often enough.

@@ -111,7 +111,7 @@ impl Arguments {
             returned
         })?;
         let (own, added) = function.kept.split_at(function.kept.partition_point(|&at| at < parameters.len()));
-        crate::ensure!(own.len() == parameters.len(), "a parameter is no longer used");
+        crate::ensure!(own.len() == parameters.len(), "the padded function drops a parameter");
         let scalars = added.iter().map(|at| arguments.0[at - parameters.len()]).collect();
         Ok(Padded { function: Arc::new(function), scalars, results, is_exact: false })
     }
@@ -137,6 +137,15 @@ impl Request {
 }
 
 impl Function {
+    /// Those that could be arguments, in order. Only a function whose sizes vary is asked.
+    pub fn constants(&self) -> &[Constant] {
+        self.constants.get_or_init(|| {
+            let mut found = Vec::new();
+            Constant::gather(&self.body.block, &self.body.types, &mut found);
+            found
+        })
+    }
+
     /// Fails only if the padded values would be too large.
     pub fn padded(self: &Arc<Self>, request: &Request) -> Result<Padded> {
         let others = self.parameters[request.parameters.len()..].iter().map(Layout::exact);
@@ -154,7 +163,7 @@ impl Function {
             dtype: types[old.id].dtype,
             extents: inference.of(old).map(|(_, extent)| extent.clone()).collect(),
         };
-        let lifted = request.lifted.iter().map(|&at| self.constants[at]).map(|it| (it.value, it.bits)).collect();
+        let lifted = request.lifted.iter().map(|&at| self.constants()[at]).map(|it| (it.value, it.bits)).collect();
         Arguments::trace(parameters, request.is_poisoned, |arguments, mut values| {
             if self.calls_others() {
                 reject!(Unsupported, "it is a program");
@@ -197,7 +206,7 @@ pub struct Constant {
 
 impl Constant {
     /// Adds a block's to `found`, in order.
-    pub(super) fn gather(block: &Block, types: &[Type], found: &mut Vec<Self>) {
+    fn gather(block: &Block, types: &[Type], found: &mut Vec<Self>) {
         for instruction in &block.instructions {
             instruction.regions.iter().for_each(|region| Self::gather(region, types, found));
             let value = instruction.results[0].id;

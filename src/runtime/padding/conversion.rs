@@ -30,7 +30,10 @@ static ANY: AtomicBool = AtomicBool::new(false);
 /// Gives back to a graph what its inputs were before a failure that has been raised.
 #[inline]
 pub(in crate::runtime) fn restore_inputs(graph: &mut Graph) {
-    for slot in graph.slots.iter_mut().filter(|_| ANY.load(Relaxed)) {
+    if !ANY.load(Relaxed) {
+        return;
+    }
+    for slot in &mut graph.slots {
         if let Some(before) = slot.array().promise.get().and_then(|promise| promise.substitute()) {
             slot.replace(Array::promised(before));
             slot.hold();
@@ -49,7 +52,10 @@ pub(super) fn note_padding() {
 impl Device {
     #[inline]
     pub(in crate::runtime) fn convert_inputs(&'static self, tape: &mut Tape, graph: &mut Graph) {
-        for slot in graph.slots.iter_mut().filter(|slot| ANY.load(Relaxed) && slot.is_read()) {
+        if !ANY.load(Relaxed) {
+            return;
+        }
+        for slot in graph.slots.iter_mut().filter(|slot| slot.is_read()) {
             let Some(promise) = slot.array().promise.get().filter(|promise| promise.layout != slot.layout) else {
                 continue;
             };

@@ -122,7 +122,7 @@ impl Family {
         for (slot, ty) in types(graph) {
             let dims = at..at + ty.shape.len();
             at = dims.end;
-            if graph.slots[slot].array().promise.get().is_some_and(|it| it.layout.is_none()) && inputs.insert(slot) {
+            if graph.slots[slot].is_exact_input() && inputs.insert(slot) {
                 differing += usize::from(sizes[dims.clone()] != self.sizes[dims]);
             }
         }
@@ -149,7 +149,7 @@ impl Family {
                 continue;
             }
             let (count, differing) = known.entry((function.fingerprint, last.fingerprint)).or_insert_with(|| {
-                let (new, old) = (&function.constants, &last.constants);
+                let (new, old) = (function.constants(), last.constants());
                 let differs = |&at: &usize| new.len() == old.len() && new[at].bits != old[at].bits;
                 (new.len(), (0..new.len()).filter(differs).collect::<Vec<_>>())
             });
@@ -165,7 +165,7 @@ impl Family {
 
     /// Those of the constants of the step at a position that follow a size.
     pub fn lifted(&self, at: usize) -> Vec<usize> {
-        self.lifted.get(&(at, self.functions[at].constants.len())).cloned().unwrap_or_default()
+        self.lifted.get(&(at, self.functions[at].constants().len())).cloned().unwrap_or_default()
     }
 
     /// Whether the step at a position, now rewritten to `padded`, has had other functions for the same buckets. Its

@@ -20,7 +20,7 @@ use history::{FIXED, Family, History, operands};
 use rewriter::{Rewriter, Rewritten};
 
 use super::graph::Graph;
-use super::tiers::{is_large, is_long};
+use super::tiers::{has_large, is_long};
 use crate::hlo::padding::Buckets;
 use crate::{Result, error, settings};
 
@@ -138,7 +138,7 @@ impl Padder {
 
     /// `None` if it would gain too little, or take too much memory.
     fn rewrite(&mut self, graph: &Graph, family: &mut Family) -> Option<Rewritten> {
-        if graph.steps.iter().any(|step| is_large(&step.action.function)) {
+        if has_large(&graph.steps) {
             return None;
         }
         let sizes = graph.steps.iter().flat_map(operands).flat_map(|(_, ty)| &ty.shape);
@@ -159,9 +159,11 @@ impl Padder {
             }
         }
 
-        let spread = graph.slots.iter().zip(&rewritten.layouts).filter_map(|(slot, layout)| {
-            layout.as_ref().filter(|_| slot.array().promise.get().is_some_and(|it| it.layout.is_none()))
-        });
+        let spread = graph
+            .slots
+            .iter()
+            .zip(&rewritten.layouts)
+            .filter_map(|(slot, layout)| layout.as_ref().filter(|_| slot.is_exact_input()));
         let gains = if is_long(graph) {
             kinds.len() <= MOST_EXACT_OPS && has_general
         } else {
@@ -173,5 +175,5 @@ impl Padder {
 }
 
 fn has_padded_input(graph: &Graph) -> bool {
-    graph.slots.iter().any(|slot| slot.array().promise.get().is_some_and(|promise| promise.layout.is_some()))
+    graph.slots.iter().any(|slot| slot.stored_layout().is_some())
 }

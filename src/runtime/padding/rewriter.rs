@@ -66,7 +66,7 @@ impl Rewriter {
             for (position, (slot, ty)) in operands(step).enumerate() {
                 let dims = own.split_off(..ty.shape.len())?;
                 let is_input = position < step.inputs.len();
-                let has = graph.slots[slot].array().promise.get().and_then(|promise| promise.layout.as_ref());
+                let has = graph.slots[slot].stored_layout();
                 let extent = |(dim, (&class, &size)): (usize, (&u32, &i64))| match class {
                     FIXED => Some(Extent::fixed(size)),
                     _ if !is_input => extents.get(&class).cloned(),

@@ -10,6 +10,10 @@ use parking_lot::RwLock;
 
 use crate::{Result, error};
 
+/// The most devices that a process sees: those of the largest TPU host. PyTorch's autograd engine fixes its number of
+/// threads before any plugin is loaded, so there has to be a bound.
+pub const MAX_DEVICES: usize = 8;
+
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1800);
 /// A century: as good as none, and safe to add to the clock.
 const LONGEST_TIMEOUT_SECONDS: f64 = 3.2e9;
@@ -47,6 +51,20 @@ fn parse_timeout(text: &str) -> Result<Duration> {
         Ok(limit) if limit > 0.0 => Ok(seconds(limit)),
         _ => Err(error!(InvalidArgument, "TORCHTPU_TIMEOUT must be a positive number of seconds, not {text:?}")),
     }
+}
+
+/// How many devices a plugin is to make of the host's cores: `TORCHTPU_CPU_DEVICES`.
+pub(crate) fn cpu_devices() -> Result<usize> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    parse_cpu_devices(var("TORCHTPU_CPU_DEVICES").as_deref(), cores)
+}
+
+/// XLA starts a thread for each device, and on two cores a small step takes 1.4 times as long with four as with two.
+fn parse_cpu_devices(text: Option<&str>, cores: usize) -> Result<usize> {
+    let Some(text) = text else { return Ok(cores.clamp(2, 4)) };
+    text.parse().ok().filter(|count| (1..=MAX_DEVICES).contains(count)).ok_or_else(|| {
+        error!(InvalidArgument, "TORCHTPU_CPU_DEVICES must be a number from 1 to {MAX_DEVICES}, not {text:?}")
+    })
 }
 
 type Sink = dyn Fn(Level, &str) + Send + Sync;
@@ -120,6 +138,11 @@ mod tests {
     fn values_lose_what_an_env_file_leaves_on_them() {
         assert_eq!(clean("\u{feff} a b\r\n"), Some("a b"));
         assert_eq!(clean(" \u{feff}\t"), None);
+    }
+
+    #[test]
+    fn there_is_a_device_for_each_core_from_two_to_four() {
+        assert_eq!([1, 2, 3, 4, 64].map(|cores| parse_cpu_devices(None, cores).unwrap()), [2, 2, 3, 4, 4]);
     }
 
     #[test]

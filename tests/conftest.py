@@ -19,6 +19,7 @@ from torchtpu import _adapter
 # Set before torch is imported, and inherited by subprocesses.
 os.environ.setdefault("TORCHTPU_FALLBACK", "error")
 os.environ.setdefault("TORCHTPU_PADDING", "poisoned")
+os.environ["TORCHTPU_CPU_DEVICES"] = "4"
 os.environ["TORCHTPU_CACHE_DIR"] = str(_adapter.build_cache() / "test-cache")
 os.environ["TPU_SKIP_MDS_QUERY"] = "1"
 

@@ -4,7 +4,8 @@ use std::ffi::{CString, c_char};
 use std::sync::OnceLock;
 
 use torchtpu_core::Result;
-use torchtpu_core::runtime::{Context, Device, MAX_DEVICES};
+use torchtpu_core::runtime::{Context, Device};
+use torchtpu_core::settings::MAX_DEVICES;
 
 use crate::boundary::*;
 use crate::error::torchtpu_error;

@@ -14,6 +14,19 @@ const COSTLY: [&str; 6] = [
     "stablehlo.sort",
     "stablehlo.while",
 ];
+/// Each takes several times as long in a compiler's second-best code, where other ops mostly wait for memory.
+const DEMANDING: [&str; 10] = [
+    "stablehlo.exponential",
+    "stablehlo.exponential_minus_one",
+    "stablehlo.log",
+    "stablehlo.log_plus_one",
+    "stablehlo.logistic",
+    "stablehlo.rsqrt",
+    "stablehlo.scatter",
+    "stablehlo.sqrt",
+    "stablehlo.tanh",
+    "chlo.erf",
+];
 /// A guess at how often a region runs.
 const TURNS: u64 = 16;
 /// Starting an instruction costs as much as this many elements do, however well it is compiled.
@@ -27,6 +40,8 @@ const LANES: i64 = 8;
 pub struct Traits {
     /// Roughly how many elements it reads and writes, in instructions that are large enough to optimise.
     pub work: u64,
+    /// The part of that which is in elementary functions and scatters.
+    pub demanding_work: u64,
     /// Whether it has an op that takes a compiler long, and that fusion does little for.
     pub is_costly: bool,
     /// Whether it reduces so many floats that they have to be combined as a tree.
@@ -44,6 +59,7 @@ impl Traits {
     pub fn and(self, other: Self) -> Self {
         Self {
             work: self.work.saturating_add(other.work),
+            demanding_work: self.demanding_work.saturating_add(other.demanding_work),
             is_costly: self.is_costly || other.is_costly,
             has_long_sum: self.has_long_sum || other.has_long_sum,
             has_loop: self.has_loop || other.has_loop,
@@ -58,8 +74,10 @@ impl Traits {
             let [operands, results] = [&operands[..], &results[..]]
                 .map(|values| values.iter().map(|value| &types[value.id]).collect::<SmallVec<[&Type; 4]>>());
             let sizes = operands.iter().chain(&results).map(|ty| ty.numel());
+            let work = sizes.filter(|&size| size > NEGLIGIBLE).max().unwrap_or(0) as u64;
             let own = Self {
-                work: sizes.filter(|&size| size > NEGLIGIBLE).max().unwrap_or(0) as u64,
+                work,
+                demanding_work: if DEMANDING.contains(name) { work } else { 0 },
                 is_costly: COSTLY.contains(&instruction.name),
                 has_long_sum: instruction.name == "stablehlo.reduce" && is_long_sum(instruction, types),
                 has_loop: instruction.name == "stablehlo.while",

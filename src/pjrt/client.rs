@@ -113,7 +113,7 @@ impl Client {
     /// Whether the plugin compiles otherwise with this effort than with all.
     #[inline]
     pub(crate) fn heeds(&self, effort: Effort) -> bool {
-        self.session.manifest.options_for(effort).is_some()
+        self.session.manifest.options_for(effort).next().is_some()
     }
 
     /// Compiles StableHLO text on this thread, which needs a deep stack.
@@ -169,9 +169,10 @@ impl Client {
 impl Session {
     fn start(plugin: &'static Plugin, manifest: Option<&'static Manifest>) -> Result<Session> {
         let api = &plugin.api;
-        let options = manifest.unwrap_or(Manifest::unknown()).client_options.named_values();
+        let options = manifest.unwrap_or(Manifest::unknown()).options_for_client()?;
+        let options = options.named_values();
         let flags = with_flags(&manifest.unwrap_or(Manifest::unknown()).passing_flags, settings::var);
-        // SAFETY: the options point into a manifest, which is static. A client that fails is not used again.
+        // SAFETY: what the options point into outlives the call. A client that fails is not used again.
         unsafe {
             let create =
                 || call!(api, PJRT_Client_Create { create_options: options.as_ptr(), num_options: options.len() });
@@ -217,9 +218,9 @@ impl Session {
         };
         let fingerprint = processor.map(|processor| {
             let flags = manifest.flags.keys().map(String::as_str).chain(["XLA_FLAGS"]).map(settings::var);
-            let options =
-                [&manifest.compile_options, &manifest.quick_compile_options, &manifest.short_sum_compile_options];
-            let settings = (options, flags.collect::<Vec<_>>());
+            let by_effort = [Effort::Quick, Effort::FullOnShortSums, Effort::Lean]
+                .map(|effort| manifest.options_for(effort).next());
+            let settings = (&manifest.compile_options, by_effort, flags.collect::<Vec<_>>());
             format!("{:?}", (&platform, &platform_version, api.version(), &plugin.build, kind, processor, settings))
         });
         let limit = host_memory.then(host::memory).flatten();

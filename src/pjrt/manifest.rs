@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::options::{self, Effort, Options};
 use super::replicas::Replicas;
-use crate::{Result, error};
+use crate::{Result, error, settings};
 
 const SOURCES: [&str; 3] = [
     include_str!("../../plugins/tpu.toml"),
@@ -43,13 +43,19 @@ pub(super) struct Manifest {
     pub passing_flags: BTreeMap<String, Vec<String>>,
     /// Variables to set before loading on a machine with no TPU, unless the user has.
     pub compile_only_environment: BTreeMap<String, String>,
+    /// Variables to set while the library loads, unless the user has. No other library should heed them.
+    pub loading_environment: BTreeMap<String, String>,
     pub client_options: Options,
+    /// The client option that takes `TORCHTPU_CPU_DEVICES`, if the devices are made of the host's cores.
+    pub device_count_option: Option<String>,
     /// Overrides of XLA's flags, for every program.
     pub compile_options: Options,
     /// Further overrides, for programs that do too little for the quality of their code to matter.
     pub quick_compile_options: Options,
     /// Further overrides, for the other programs, if they have no sum of very many floats.
     pub short_sum_compile_options: Options,
+    /// And for those among them whose time goes to products, so that the code around those matters little.
+    pub lean_compile_options: Options,
     pub abilities: Abilities,
 }
 
@@ -91,15 +97,24 @@ impl Manifest {
         Self::all().iter().find(|manifest| manifest.libraries.iter().any(is_it))
     }
 
-    /// The options that an effort adds, if it has any.
+    /// The sets of options that an effort adds, but for the empty ones.
     #[inline]
-    pub fn options_for(&self, effort: Effort) -> Option<&Options> {
-        match effort {
-            Effort::Quick => Some(&self.quick_compile_options),
-            Effort::Full => None,
-            Effort::FullOnShortSums => Some(&self.short_sum_compile_options),
+    pub fn options_for(&self, effort: Effort) -> impl Iterator<Item = &Options> {
+        let sets = [
+            (effort == Effort::Quick, &self.quick_compile_options),
+            (matches!(effort, Effort::FullOnShortSums | Effort::LeanOnShortSums), &self.short_sum_compile_options),
+            (matches!(effort, Effort::Lean | Effort::LeanOnShortSums), &self.lean_compile_options),
+        ];
+        sets.into_iter().filter_map(|(applies, options)| (applies && !options.is_empty()).then_some(options))
+    }
+
+    /// The options for creating a client.
+    pub fn options_for_client(&self) -> Result<Options> {
+        let mut options = self.client_options.clone();
+        if let Some(name) = &self.device_count_option {
+            options.set(name, settings::cpu_devices()? as i64);
         }
-        .filter(|options| !options.is_empty())
+        Ok(options)
     }
 
     /// The serialized options for compiling a program.

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::grown::Grown;
 use super::replicas::Replicas;
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(untagged)]
 enum Value {
     Bool(bool),
@@ -20,12 +20,16 @@ enum Value {
 }
 
 /// Sorted, so that its `Debug` form can be part of a cache key.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 pub(super) struct Options(BTreeMap<String, Value>);
 
 impl Options {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub fn set(&mut self, name: &str, number: i64) {
+        self.0.insert(name.into(), Value::Int(number));
     }
 
     /// The options for creating a client. They point into `self`.
@@ -63,6 +67,21 @@ pub enum Effort {
     Full,
     /// With the manifest's `short_sum_compile_options`.
     FullOnShortSums,
+    /// With the manifest's `lean_compile_options`.
+    Lean,
+    /// With both.
+    LeanOnShortSums,
+}
+
+impl Effort {
+    pub fn optimised(is_lean: bool, has_short_sums: bool) -> Self {
+        match (is_lean, has_short_sums) {
+            (false, false) => Self::Full,
+            (false, true) => Self::FullOnShortSums,
+            (true, false) => Self::Lean,
+            (true, true) => Self::LeanOnShortSums,
+        }
+    }
 }
 
 /// The serialized options for compiling a program, with `overrides` over XLA's flags. Without replicas, it runs on any

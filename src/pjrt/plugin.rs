@@ -58,7 +58,9 @@ impl Plugin {
         for (name, value) in environment(manifest, machine_has_tpu(), settings::var) {
             process::set_variable(name, &value);
         }
-        let api = process::keeping_signals(|| start(path)).map_err(|cause| refuse(&cause))?;
+        let passing: Vec<_> = unset(&manifest.loading_environment, &settings::var).collect();
+        let api = process::with_variables(&passing, || process::keeping_signals(|| start(path)));
+        let api = api.map_err(|cause| refuse(&cause))?;
         let (major, minor) = api.version();
         log::info!("loaded {} (PJRT API {major}.{minor})", path.display());
         let release = format!("PJRT {major}.{minor} in a library of {} bytes", metadata.len());
@@ -85,11 +87,18 @@ fn environment(manifest: &Manifest, has_tpu: bool, get: impl Fn(&str) -> Option<
         // Without it libtpu asks the network about the machine, and any path may be libtpu under another name.
         variables.push(("TPU_SKIP_MDS_QUERY", "1".to_owned()));
         // Never beside a chip, even to compile: the library starts once, and a client may follow.
-        let unset = manifest.compile_only_environment.iter().filter(|(name, _)| get(name).is_none());
-        variables.extend(unset.map(|(name, value)| (name.as_str(), value.clone())));
+        variables.extend(unset(&manifest.compile_only_environment, &get));
     }
     variables.extend(with_flags(&manifest.flags, get));
     variables
+}
+
+/// Those of some variables that the user has not set.
+fn unset<'a>(
+    variables: &'a BTreeMap<String, String>,
+    get: &impl Fn(&str) -> Option<String>,
+) -> impl Iterator<Item = (&'a str, String)> {
+    variables.iter().filter(|(name, _)| get(name).is_none()).map(|(name, value)| (name.as_str(), value.clone()))
 }
 
 /// The variables that hold command-line flags, each with those that it lacks.

@@ -18,6 +18,9 @@ const SHORTEST_BLOCK: usize = 64;
 /// With this much work a launch's cost is small anyway, and so few steps will do.
 const HEAVY_BLOCK: u64 = 1 << 22;
 const SHORTEST_HEAVY_BLOCK: usize = 16;
+/// A pass of so much work takes the device about as long as the host. A lighter one is not worth another launch. A
+/// heavier one gains little by it, and would store activations that it can otherwise fuse.
+const EVEN_WORK: Range<u64> = 1 << 18..HEAVY_BLOCK;
 /// Elementwise ops in a chain fuse, so they compile quickly and lose more by a cut.
 const SHORTEST_CHAIN: usize = 256;
 /// What does not repeat is cut into blocks of about this length, if it has products to give the device.
@@ -62,13 +65,33 @@ pub(super) fn cut(graph: &mut Graph, alone: &[usize]) -> Vec<Block> {
     let mut blocks = Vec::new();
     for stretch in ends.windows(2).map(|pair| pair[0]..pair[1]) {
         let (mut start, is_update) = (stretch.start, updates.contains(&stretch));
-        for end in Cutter::ends(&graph.steps[stretch.clone()], graph.slots.len(), is_update) {
+        let mut ends = Cutter::ends(&graph.steps[stretch.clone()], graph.slots.len(), is_update);
+        if ends.len() == 1 {
+            ends.splice(..0, after_loss(graph, stretch.clone()));
+        }
+        for end in ends {
             let end = stretch.start + end;
             blocks.push(Block { steps: std::mem::replace(&mut start, end)..end, is_update });
         }
     }
     blocks.retain(|block| has_work(&graph.steps[block.steps.clone()]));
     blocks
+}
+
+/// Where a forward pass ends, if that is worth a cut: with a number that is held, between two products. The host can
+/// then read its loss, and go on to the next step, while the backward pass runs.
+fn after_loss(graph: &Graph, stretch: Range<usize>) -> Option<usize> {
+    let steps = &graph.steps[stretch];
+    if !EVEN_WORK.contains(&work(steps)) {
+        return None;
+    }
+    let is_costly = |step: &Step| step.action.function.traits.is_costly;
+    let (first, last) = (steps.iter().position(is_costly)?, steps.iter().rposition(is_costly)?);
+    let is_loss = |step: &Step| {
+        let mut outputs = graph.slots[step.outputs.clone()].iter().zip(&step.action.function.results);
+        outputs.any(|(slot, ty)| ty.shape.is_empty() && slot.outlives(usize::MAX) && slot.array().is_derived)
+    };
+    Some(first + steps[first..last].iter().rposition(is_loss)? + 1)
 }
 
 /// The long stretches of cheap steps of which many update a tensor in place.
@@ -151,8 +174,7 @@ struct Cutter<'a> {
 
 impl<'a> Cutter<'a> {
     fn ends(steps: &'a [Step], slots: usize, is_update: bool) -> Vec<usize> {
-        let work = steps.iter().map(|step| step.action.function.traits.work).fold(1, u64::saturating_add);
-        let heavy = (HEAVY_BLOCK * steps.len() as u64 / work) as usize;
+        let heavy = (HEAVY_BLOCK * steps.len() as u64 / work(steps).max(1)) as usize;
         let shortest = match (is_update, is_costly(steps)) {
             (true, _) => SHORTEST_BLOCK,
             (_, true) => heavy.clamp(SHORTEST_HEAVY_BLOCK, SHORTEST_BLOCK),
@@ -187,6 +209,10 @@ impl<'a> Cutter<'a> {
         }
         self.ends.extend((!stretch.is_empty()).then_some(stretch.end));
     }
+}
+
+fn work(steps: &[Step]) -> u64 {
+    steps.iter().map(|step| step.action.function.traits.work).fold(0, u64::saturating_add)
 }
 
 pub(super) fn is_costly(steps: &[Step]) -> bool {

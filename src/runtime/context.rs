@@ -12,11 +12,8 @@ use super::{Device, Mode};
 use crate::compile::Compiler;
 use crate::hlo::target;
 use crate::pjrt::{Client, exit, wait};
-use crate::{Result, ensure, error, settings};
-
-/// The most devices that a process sees: those of the largest TPU host. PyTorch's autograd engine fixes its number of
-/// threads before any plugin is loaded, so there has to be a bound.
-pub const MAX_DEVICES: usize = 8;
+use crate::settings::{self, MAX_DEVICES};
+use crate::{Result, ensure, error};
 
 /// Set once an exiting process has waited in vain for a launch.
 static IS_STALLED: AtomicBool = AtomicBool::new(false);

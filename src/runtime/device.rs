@@ -162,6 +162,7 @@ impl Device {
 
     fn flush_front(&'static self, tape: &mut Tape, Front { length, is_block, is_last }: Front) {
         let is_free = !is_block && !tape.is_unit() && tape.nodes[0].action.exchange.is_none();
+        let is_midway = tape.overlap.is_midway;
         tape.flushed += length;
         let mut graph = Graph::new(tape.nodes.drain(..length));
         tape.note_flush(is_last);
@@ -181,7 +182,7 @@ impl Device {
             tape.overlap.prepare(&mut graph, blocks, tape.flushed - length..tape.flushed, is_repeat);
         }
         history.launch(&mut graph, parts, self.compiler, |mut launch, ops| {
-            launch.is_early = !tape.nodes.is_empty();
+            launch.is_partial = is_midway || !tape.nodes.is_empty();
             self.submit(tape, launch, ops);
         });
         tape.spares.take_in(graph.into_arrays());

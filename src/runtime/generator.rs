@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 
-use super::MAX_DEVICES;
+use crate::settings::MAX_DEVICES;
 use crate::{Result, error};
 
 /// The length of [`State::key`].

@@ -18,10 +18,14 @@ use super::scalars::Scalars;
 use super::subject::Subject;
 use crate::DType;
 use crate::compile::{Compilation, Compiler, Effort, Source};
-use crate::hlo::{self, Function, Traits, Value};
+use crate::hlo::{self, Function, Traits, Type, Value};
 
 /// Donating less saves nothing, and each choice of donations is another program.
 const SMALLEST_DONATION: usize = 1024;
+/// A lean program has at most one part in so many of the work that lean code does slowly.
+const LEAN_SHARE: u64 = 128;
+/// Or this much, about a millisecond's, if it is padded and so is compiled again for each bucket.
+const LEAN_WHEN_PADDED: u64 = 1 << 19;
 
 #[derive(Default)]
 pub(super) struct Linked {
@@ -37,15 +41,17 @@ pub(super) struct Linked {
     key: SmallVec<[u64; 24]>,
     /// The bytes of the results that take over no parameter's memory.
     allocated: usize,
+    /// The elements of those that do.
+    updated: u64,
 }
 
 impl Linked {
     pub fn link(graph: &mut Graph, steps: Range<usize>) -> Self {
         let mut program = Self { steps: steps.clone(), ..Self::default() };
-        let Self { traits, parameters, results, donations, scalars, key, allocated, .. } = &mut program;
+        let Self { traits, parameters, results, donations, scalars, key, allocated, updated, .. } = &mut program;
         let Graph { slots, numbered, .. } = graph;
         let base = *numbered;
-        let mut result_bytes = SmallVec::<[usize; 4]>::new();
+        let mut result_types = SmallVec::<[&Type; 4]>::new();
         key.reserve(5 * steps.len());
         key.push(0);
         key.push(steps.len() as u64);
@@ -75,7 +81,7 @@ impl Linked {
                 (slots[output].number, slots[output].heir_of) = (*numbered, heir_of);
                 if slots[output].outlives(steps.end) {
                     results.push(output);
-                    result_bytes.push(ty.nbytes());
+                    result_types.push(ty);
                 }
             }
         }
@@ -85,8 +91,11 @@ impl Linked {
             let donor =
                 slots[result].heir_of.filter(|&donor| !std::mem::replace(&mut is_donated[donor as usize], true));
             match donor {
-                Some(donor) => donations.push((donor as usize, position)),
-                None => *allocated += result_bytes[position],
+                Some(donor) => {
+                    donations.push((donor as usize, position));
+                    *updated += result_types[position].numel() as u64;
+                }
+                None => *allocated += result_types[position].nbytes(),
             }
             key.push(u64::from(slots[result].number - base) << 32 | u64::from(donor.unwrap_or(u32::MAX)));
         }
@@ -100,11 +109,22 @@ impl Linked {
 
     /// Finds the executable, or starts to compile it.
     pub fn compile(&mut self, graph: &Graph, effort: Effort, compiler: &Compiler) -> Arc<Compilation> {
-        let effort = if effort == Effort::Full && !self.traits.has_long_sum { Effort::FullOnShortSums } else { effort };
         // Where the plugin has no options for an effort, a second one would compile the same program again.
-        let effort = if compiler.heeds(effort) { effort } else { Effort::Full };
+        let effort = if effort == Effort::Quick && compiler.heeds(effort) {
+            effort
+        } else {
+            let has_short_sums = !self.traits.has_long_sum && compiler.heeds(Effort::FullOnShortSums);
+            Effort::optimised(compiler.heeds(Effort::Lean) && self.is_lean(graph), has_short_sums)
+        };
         self.key(effort);
         compiler.get(&self.key, || Source { text: self.text(graph), effort })
+    }
+
+    /// Whether to spare the compiler's time and memory: where products take the time, whatever the code around them.
+    fn is_lean(&self, graph: &Graph) -> bool {
+        let slow = self.traits.demanding_work.saturating_add(self.updated);
+        let is_padded = || self.parameters.iter().any(|&slot| graph.slots[slot].layout.is_some());
+        self.traits.is_costly && (slow <= self.traits.work / LEAN_SHARE || (slow <= LEAN_WHEN_PADDED && is_padded()))
     }
 
     pub fn key(&mut self, effort: Effort) -> &[u64] {
@@ -141,7 +161,7 @@ impl Linked {
             traits: self.traits,
             stream: 0,
             host_reads: 0,
-            is_early: false,
+            is_partial: false,
             number: 0,
             compilation,
             scalars: self.scalars,

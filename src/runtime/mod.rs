@@ -44,7 +44,7 @@ mod transfer;
 
 pub use call::{Call, Results};
 pub use collective::{CheckIn, CheckInFn, Communicator};
-pub use context::{Context, MAX_DEVICES};
+pub use context::Context;
 pub use device::Device;
 pub use dry_run::set_dry_run;
 pub use event::Event;

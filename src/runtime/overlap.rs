@@ -44,7 +44,7 @@ pub(super) struct Overlap {
     /// The tape's length at which to look next.
     due: usize,
     /// Whether a region has been flushed in part.
-    is_midway: bool,
+    pub is_midway: bool,
 }
 
 impl Default for Overlap {
@@ -74,6 +74,11 @@ fn parts(graph: &Graph, blocks: &[Block], length: usize) -> Vec<(Known, usize)> 
     if stretches.len() < 2 || !is_costly(&graph.steps) {
         return Vec::new();
     }
+    let first_update = |stretch: &&[Block]| {
+        let steps = stretch.iter().filter(|block| block.is_update).flat_map(|block| &graph.steps[block.steps.clone()]);
+        steps.filter(|step| !graph.steps.updates_of(step).is_empty()).map(|step| step.node as usize).min()
+    };
+    let first_updates: Vec<usize> = stretches.iter().filter_map(first_update).collect();
     let mut start = 0;
     let part = |(at, stretch): (usize, &&[Block])| {
         let steps = stretch[0].steps.start..stretch[stretch.len() - 1].steps.end;
@@ -84,11 +89,10 @@ fn parts(graph: &Graph, blocks: &[Block], length: usize) -> Vec<(Known, usize)> 
         let (length, lag) = match stretches.get(at + 1) {
             None => (length - start, 1),
             // By an optimizer's first update the backward pass has let go of everything.
-            Some([next, ..]) if next.is_update => {
-                let updates = graph.steps[steps.end..].iter().filter(|it| !graph.steps.updates_of(it).is_empty());
-                (own, updates.map(|it| it.node as usize + 1 - start - own).fold(LAG, usize::min))
-            }
-            Some(_) => (own, LAG),
+            Some(_) => (
+                own,
+                first_updates.iter().filter_map(|at| at.checked_sub(start + own)).fold(LAG, |lag, it| lag.min(it + 1)),
+            ),
         };
         start += length;
         (

@@ -35,7 +35,7 @@ const MOST_RUNNING: usize = 28;
 /// With more work than this a launch may take long, whatever the plugin's own estimate.
 const MOST_DIRECT_WORK: u64 = 1 << 24;
 /// With more than this it takes longer than waking the queue's thread.
-const MOST_DIRECT_EARLY: u64 = 1 << 18;
+const MOST_DIRECT_PARTIAL: u64 = 1 << 18;
 
 /// One execution of a program.
 pub(super) struct Launch {
@@ -52,8 +52,8 @@ pub(super) struct Launch {
     pub stream: u64,
     /// [`Tape::host_reads`](super::tape::Tape::host_reads) when it was flushed.
     pub host_reads: u64,
-    /// Whether the host has more of its step to record.
-    pub is_early: bool,
+    /// Whether its step is flushed in parts, so that the host has more to do while it runs.
+    pub is_partial: bool,
     /// Set if it needs other ranks.
     pub exchange: Option<Arc<Exchange>>,
     /// Its place among all the process's launches, once it is submitted.
@@ -192,7 +192,7 @@ impl Queue {
             && self.running.load(Ordering::Relaxed) < MOST_RUNNING
             && self.client.abilities().host_memory
             && !launch.traits.has_loop
-            && launch.traits.work <= if launch.is_early { MOST_DIRECT_EARLY } else { MOST_DIRECT_WORK }
+            && launch.traits.work <= if launch.is_partial { MOST_DIRECT_PARTIAL } else { MOST_DIRECT_WORK }
             && launch.exchange.is_none()
             && launch.compilation.ready().is_some()
             && self.in_the_way_of(launch).is_none()

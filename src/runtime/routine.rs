@@ -151,7 +151,7 @@ impl Routine {
             traits: Traits { has_loop: self.has_loop, ..Traits::default() },
             stream: recorder.stream,
             host_reads: recorder.tape().host_reads,
-            is_early: false,
+            is_partial: false,
             exchange: None,
             number: 0,
             completion: Some(completion),

@@ -31,6 +31,28 @@ def test_the_cores_settings(run_python, tmp_path):
     assert "compiling program" in done.stderr
 
 
+COUNT_DEVICES = """
+    import os, torchtpu as tp
+
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    with tp.Stream(tp.device_count() - 1):
+        assert (tp.asarray([3.0]) * 2).tolist() == [6]
+    print(tp.device_count())
+"""
+
+
+@pytest.mark.parametrize("value, count", [(None, 2), ("1", 1), (littered("8"), 8)])
+def test_the_cpu_plugin_has_the_devices_asked_for_and_says_nothing(run_python, value, count):
+    done = run_python(COUNT_DEVICES, {"TORCHTPU_PLUGIN": "cpu", "TORCHTPU_CPU_DEVICES": value})
+    assert (int(done.stdout), done.stderr) == (count, "")
+
+
+@pytest.mark.parametrize("value", ["0", "9", "two"])
+def test_a_wrong_count_of_devices_names_its_variable(run_python, value):
+    done = run_python(COUNT_DEVICES, {"TORCHTPU_PLUGIN": "cpu", "TORCHTPU_CPU_DEVICES": value}, check=False)
+    assert f'TORCHTPU_CPU_DEVICES must be a number from 1 to 8, not "{value}"' in done.stderr
+
+
 def test_a_name_that_is_nearly_a_settings_is_pointed_out(run_python):
     names = {"\ufeffTORCHTPU_LOG": "LOG", "TORCHTPU_TIMEOUT ": "TIMEOUT", "torchtpu_eager_mode": "EAGER_MODE"}
     code = """

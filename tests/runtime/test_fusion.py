@@ -224,6 +224,26 @@ def test_a_repeating_step_starts_while_it_is_recorded(reads):
     assert early[5:] == [(True, True, 0)] * 2
 
 
+@pytest.mark.parametrize("batch, launches", [(2, 2), (256, 3), (4096, 2)])
+def test_a_pass_that_takes_as_long_as_its_recording_is_cut_at_the_loss(batch, launches):
+    def train(device):
+        torch.manual_seed(0)
+        model = nn.Sequential(nn.Linear(96, 96), nn.ReLU(), nn.Linear(96, 96), nn.ReLU(), nn.Linear(96, 96)).to(device)
+        optimizer, x, losses = torch.optim.AdamW(model.parameters()), torch.randn(batch, 96).to(device), []
+        for _ in range(7):
+            with counting() as step:
+                loss = model(x).square().mean()
+                loss.backward()
+                optimizer.step()
+                optimizer.zero_grad()
+                losses.append(loss.item())
+        return losses, (step["executions"], step["programs"])
+
+    (losses, last_step), (expected, _) = train("tpu"), train("cpu")
+    assert losses == pytest.approx(expected, rel=1e-4)
+    assert last_step == (launches, 0)
+
+
 def test_regions_of_a_long_loop_are_not_all_compiled_at_its_second_turn():
     networks = [deep_network("tpu", depth, 7) for depth in range(5, 13)]
     x = torch.randn(2, 7)

@@ -21,6 +21,7 @@ mod growth;
 mod link;
 mod memo;
 mod memory;
+mod micro_batches;
 mod mode;
 mod observer;
 mod overlap;

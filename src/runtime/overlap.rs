@@ -86,14 +86,10 @@ fn parts(graph: &Graph, blocks: &[Block], length: usize) -> Vec<(Known, usize)> 
         let mut nodes: Vec<_> = graph.steps[steps.clone()].iter().map(node).collect();
         nodes.sort_unstable();
         let own = nodes.last().map_or(0, |&(last, _)| last as usize + 1);
-        let (length, lag) = match stretches.get(at + 1) {
-            None => (length - start, 1),
-            // By an optimizer's first update the backward pass has let go of everything.
-            Some(_) => (
-                own,
-                first_updates.iter().filter_map(|at| at.checked_sub(start + own)).fold(LAG, |lag, it| lag.min(it + 1)),
-            ),
-        };
+        // By an optimizer's first update the backward pass has let go of everything.
+        let until_update = first_updates.iter().find_map(|node| node.checked_sub(start + own));
+        let lag = until_update.map_or(LAG, |nodes| LAG.min(nodes + 1));
+        let (length, lag) = if at + 1 == stretches.len() { (length - start, 1) } else { (own, lag) };
         start += length;
         (
             Known {

@@ -11,15 +11,13 @@
 //!   layers of a model repeat ops too, but each on weights of its own, and after other work.
 //!
 //! Either way the cut comes a little after the step's end, when its temporaries are gone and need not be outputs.
-//!
-//! A step's micro-batches are cut apart if their sizes differ, or each mix of sizes would be a new region. The next one
-//! shows itself when the first product's weight is read again, with nothing that an earlier product went into.
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::array::Array;
+use super::micro_batches::MicroBatches;
 use super::overlap::Front;
 use super::storage::State;
 use super::tape::{Node, Position, Tape};
@@ -27,16 +25,12 @@ use crate::hlo::Function;
 
 /// A launch costs about as much as recording this many ops.
 const SHORTEST_STEP: usize = 8;
-/// A forward and a backward pass have more nodes.
-const SHORTEST_BATCH: usize = 24;
 /// Loops with a shorter body are cut into pieces of about this many nodes.
 const BATCH: usize = 512;
 /// How many tensors, such as a batch and its labels, a turn of a loop may bring in.
 const MOST_FRESH: usize = 3;
 /// A run this long is cut along its period even if each turn has tensors of its own.
 const LONG_RUN: usize = 2048;
-/// So many micro-batches of one size in a row are taken to mean that their sizes are fixed.
-const MOST_ALIKE: u32 = 64;
 /// The size budget, far above the step of a large model.
 const MOST_NODES: usize = 1 << 16;
 /// The nodes keep their inputs in memory, where an eager device would have freed them. A cut after an upload mostly
@@ -71,18 +65,7 @@ pub(super) struct Rhythm {
     has_stepped: bool,
     /// The position of the tape's first costly node.
     first_costly: Option<usize>,
-    /// That node's fingerprint.
-    opening: u128,
-    /// The position after the last node that a costly one went into.
-    last_derived: usize,
-    /// Whether a barrier has come since then. A checkpoint's first layer begins again from the batch.
-    is_recomputing: bool,
-    /// Whether the op being recorded has read again a tensor from outside, which the region began with.
-    reads_again: bool,
-    /// Where a micro-batch has been found to end, or zero.
-    batch_end: usize,
-    /// How many more micro-batches of one size are cut apart.
-    patience: u32,
+    batches: MicroBatches,
     /// Where the update ends with which the tape begins, if ops before its first costly one read what that wrote.
     leading_update: usize,
     /// The length of the period by which the tape was last cut.
@@ -104,7 +87,7 @@ impl Tape {
             Some((_, at)) if !anchor.was_written => {
                 let is_opening = self.rhythm.first_costly.is_some_and(|first| at.node <= first);
                 let origin = content.as_ref().and_then(|content| content.array.origin);
-                self.rhythm.reads_again |= is_opening && !origin.is_some_and(|at| self.is_in_region(at.node));
+                self.rhythm.batches.reads_again |= is_opening && !origin.is_some_and(|at| self.is_in_region(at.node));
             }
             Some((reader, _)) => self.rhythm.has_stepped |= reader == op && !anchor.is_temporary,
             None => {
@@ -129,23 +112,11 @@ impl Tape {
     pub fn note_node(&mut self, function: &Function, inputs: &[Arc<Array>]) -> bool {
         let is_derived = |it: &Arc<Array>| it.is_derived && it.origin.is_some_and(|at| self.is_in_region(at.node));
         let (follows, end) = (inputs.iter().any(is_derived), self.end());
-        let rhythm = &mut self.rhythm;
-        if function.traits.is_costly && rhythm.first_costly.is_none() {
-            (rhythm.first_costly, rhythm.opening) = (Some(end), function.fingerprint);
-        } else if function.traits.is_costly
-            && !follows
-            && rhythm.reads_again
-            && !rhythm.is_recomputing
-            && rhythm.first_costly.is_some_and(|first| rhythm.last_derived >= first + SHORTEST_BATCH)
-        {
-            let is_alike = function.fingerprint == rhythm.opening;
-            rhythm.patience = if is_alike { rhythm.patience.saturating_sub(1) } else { MOST_ALIKE };
-            rhythm.batch_end = if rhythm.patience > 0 { rhythm.last_derived } else { 0 };
+        let Rhythm { batches, first_costly, .. } = &mut self.rhythm;
+        batches.note_node(end, function, follows, *first_costly);
+        if function.traits.is_costly {
+            first_costly.get_or_insert(end);
         }
-        if follows || function.traits.is_costly {
-            (rhythm.last_derived, rhythm.is_recomputing) = (end + 1, false);
-        }
-        rhythm.is_recomputing |= function.results.is_empty();
         follows || function.traits.is_costly
     }
 
@@ -166,7 +137,7 @@ impl Tape {
     /// [`Device::dropped`](super::Device::dropped).
     pub fn cuts(&mut self, stream: u64, dropped: usize) -> SmallVec<[usize; 2]> {
         let length = self.nodes.len();
-        let batch = std::mem::take(&mut self.rhythm.batch_end).saturating_sub(self.flushed);
+        let batch = self.rhythm.batches.take_end().saturating_sub(self.flushed);
         if length == 0 || (self.is_unit() && length < MOST_NODES) {
             return SmallVec::new();
         }
@@ -199,7 +170,7 @@ impl Tape {
     /// The known block with which it begins, if it is time to flush that.
     #[inline(always)]
     pub fn known_front(&mut self) -> Option<Front> {
-        self.rhythm.reads_again = false;
+        self.rhythm.batches.reads_again = false;
         let front = self.overlap.front(&self.nodes)?;
         if self.is_unit() || self.capture.is_some() {
             self.overlap.give_up();
@@ -224,7 +195,7 @@ impl Tape {
             return;
         }
         let costly = self.nodes.iter().position(|node| node.action.function.traits.is_costly);
-        self.rhythm.opening = costly.map_or(0, |at| self.nodes[at].action.function.fingerprint);
+        self.rhythm.batches.opening = costly.map_or(0, |at| self.nodes[at].action.function.fingerprint);
         (self.rhythm.start, self.rhythm.first_costly) = (self.flushed, costly.map(|at| self.flushed + at));
     }
 

@@ -29,7 +29,11 @@ def build(prefix, prefix_env, tmp_path):
 
         def run(*arguments, check=True):
             # streams.c needs a cache that is empty.
-            env = {"TORCHTPU_CACHE_DIR": str(tmp_path / "cache"), "TPU_SKIP_MDS_QUERY": "1"}
+            env = {
+                "TORCHTPU_CACHE_DIR": str(tmp_path / "cache"),
+                "TORCHTPU_CPU_DEVICES": "4",
+                "TPU_SKIP_MDS_QUERY": "1",
+            }
             command = ["./program", *map(str, arguments)]
             done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=300)
             assert done.returncode == 0 or not check, done.stderr

@@ -79,7 +79,7 @@ impl Notes {
     }
 }
 
-fn role(name: &str) -> &'static str {
+pub(super) fn role(name: &str) -> &'static str {
     match name {
         "reshape" => "reshape",
         "constant" | "broadcast_in_dim" => "broadcast",
@@ -114,23 +114,33 @@ fn vector_flops(name: &str, role: &str, instruction: &Instruction, types: &[Type
     }
 }
 
-/// A product or a convolution as `[count, rows, terms, columns, passes]`: so many products of real matrices.
-fn product(instruction: &Instruction, types: &[Type]) -> Json {
+/// A product or a convolution as so many products of matrices, with the terms of each sum and the columns of each result.
+fn matrices(instruction: &Instruction, types: &[Type]) -> (i64, f64, i64) {
     let [left, right, result] =
         [instruction.operands[0], instruction.operands[1], instruction.results[0]].map(|value| &types[value.id]);
     let numbers = |key: &str| instruction.ints(key);
-    let (count, terms, columns) = if instruction.name == "stablehlo.dot_general" {
+    if instruction.name == "stablehlo.dot_general" {
         let size = |key: &str| -> i64 { numbers(key).iter().map(|&dim| left.shape[dim as usize]).product() };
         let (count, terms) = (size("lhs_batching_dimensions = ["), size("lhs_contracting_dimensions = ["));
-        (count, terms as f64, right.numel() / count / terms)
+        (count, terms as f64, right.numel() / (count * terms).max(1))
     } else {
         let factor = |key: &str| -> i64 { numbers(key).iter().product() };
         let groups = factor("feature_group_count =") * factor("batch_group_count =");
         let features = result.shape[usize::from(!instruction.attributes.contains("->[f"))];
         // The holes of a dilated input are skipped.
-        let terms = (right.numel() / features) as f64 / factor("lhs_dilation = array<i64:") as f64;
+        let terms = (right.numel() / features.max(1)) as f64 / factor("lhs_dilation = array<i64:") as f64;
         (groups, terms, features / groups)
-    };
+    }
+}
+
+pub(super) fn multiply_adds(instruction: &Instruction, types: &[Type]) -> u64 {
+    (types[instruction.results[0].id].numel() as f64 * matrices(instruction, types).1) as u64
+}
+
+/// A product or a convolution as `[count, rows, terms, columns, passes]`: so many products of real matrices.
+fn product(instruction: &Instruction, types: &[Type]) -> Json {
+    let [left, result] = [instruction.operands[0], instruction.results[0]].map(|value| &types[value.id]);
+    let (count, terms, columns) = matrices(instruction, types);
     let passes = match left.dtype {
         DType::BF16 => 1,
         _ if instruction.attributes.contains("precision HIGHEST>") => 6,

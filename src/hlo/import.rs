@@ -50,14 +50,8 @@ pub fn import(text: &str) -> Result<Imported> {
     function.imported = renamed(&items, &prefix);
     let has_loop = function.imported.contains("stablehlo.while");
     // Nothing is known of what it does, so it gets the compiler's full care.
-    function.traits = Traits {
-        work: 1 << 32,
-        demanding_work: 1 << 32,
-        is_costly: true,
-        has_long_sum: true,
-        has_loop,
-        ..function.traits
-    };
+    function.traits =
+        Traits { work: 1 << 32, arithmetic: 1 << 32, is_costly: true, has_long_sum: true, has_loop, ..function.traits };
     Ok(Imported { inputs, outputs, function: Arc::new(function) })
 }
 

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::Type;
 use super::builder::{Block, Instruction};
+use super::cost::{multiply_adds, role};
 use super::rules::{Op, Rules};
 
 const COSTLY: [&str; 6] = [
@@ -14,19 +15,11 @@ const COSTLY: [&str; 6] = [
     "stablehlo.sort",
     "stablehlo.while",
 ];
-/// Each takes several times as long in a compiler's second-best code, where other ops mostly wait for memory.
-const DEMANDING: [&str; 10] = [
-    "stablehlo.exponential",
-    "stablehlo.exponential_minus_one",
-    "stablehlo.log",
-    "stablehlo.log_plus_one",
-    "stablehlo.logistic",
-    "stablehlo.rsqrt",
-    "stablehlo.scatter",
-    "stablehlo.sqrt",
-    "stablehlo.tanh",
-    "chlo.erf",
-];
+/// An elementary function or a scatter takes as long as so many additions.
+const DEAR: u64 = 16;
+/// A convolution's multiply-add counts as so many of a product's. It is slower, and no kernel writes over its result,
+/// which has yet to be transposed.
+const CONVOLVED: u64 = 8;
 /// A guess at how often a region runs.
 const TURNS: u64 = 16;
 /// Starting an instruction costs as much as this many elements do, however well it is compiled.
@@ -40,8 +33,9 @@ const LANES: i64 = 8;
 pub struct Traits {
     /// Roughly how many elements it reads and writes, in instructions that are large enough to optimise.
     pub work: u64,
-    /// The part of that which is in elementary functions and scatters.
-    pub demanding_work: u64,
+    /// What those instructions compute: in multiply-adds for its products, and in additions for the rest.
+    pub products: u64,
+    pub arithmetic: u64,
     /// Whether it has an op that takes a compiler long, and that fusion does little for.
     pub is_costly: bool,
     /// Whether it reduces so many floats that they have to be combined as a tree.
@@ -59,13 +53,20 @@ impl Traits {
     pub fn and(self, other: Self) -> Self {
         Self {
             work: self.work.saturating_add(other.work),
-            demanding_work: self.demanding_work.saturating_add(other.demanding_work),
+            products: self.products.saturating_add(other.products),
+            arithmetic: self.arithmetic.saturating_add(other.arithmetic),
             is_costly: self.is_costly || other.is_costly,
             has_long_sum: self.has_long_sum || other.has_long_sum,
             has_loop: self.has_loop || other.has_loop,
             ops: self.ops.saturating_add(other.ops),
             broken: self.broken.and(other.broken),
         }
+    }
+
+    fn turned(self) -> Self {
+        let [work, products, arithmetic] =
+            [self.work, self.products, self.arithmetic].map(|it| it.saturating_mul(TURNS));
+        Self { work, products, arithmetic, ..self }
     }
 
     pub(super) fn of(block: &Block, types: &[Type]) -> Self {
@@ -75,9 +76,18 @@ impl Traits {
                 .map(|values| values.iter().map(|value| &types[value.id]).collect::<SmallVec<[&Type; 4]>>());
             let sizes = operands.iter().chain(&results).map(|ty| ty.numel());
             let work = sizes.filter(|&size| size > NEGLIGIBLE).max().unwrap_or(0) as u64;
+            let (products, arithmetic) = match (role(instruction.op()), instruction.op()) {
+                _ if work == 0 => (0, 0),
+                ("product", "convolution") => (multiply_adds(instruction, types).saturating_mul(CONVOLVED), 0),
+                ("product", _) => (multiply_adds(instruction, types), 0),
+                ("cheap", _) => (0, work),
+                ("costly" | "opaque", _) | (_, "scatter") => (0, work.saturating_mul(DEAR)),
+                _ => (0, 0),
+            };
             let own = Self {
                 work,
-                demanding_work: if DEMANDING.contains(name) { work } else { 0 },
+                products,
+                arithmetic,
                 is_costly: COSTLY.contains(&instruction.name),
                 has_long_sum: instruction.name == "stablehlo.reduce" && is_long_sum(instruction, types),
                 has_loop: instruction.name == "stablehlo.while",
@@ -85,7 +95,7 @@ impl Traits {
                 broken: Rules::broken_by(&Op { name, attributes, operands: &operands, results: &results }),
             };
             let regions = instruction.regions.iter().map(|region| Self::of(region, types));
-            regions.map(|region| Self { work: region.work.saturating_mul(TURNS), ..region }).fold(own, Self::and)
+            regions.map(Self::turned).fold(own, Self::and)
         };
         block.instructions.iter().map(of).fold(Self::default(), Self::and)
     }
@@ -101,7 +111,17 @@ fn is_long_sum(reduce: &Instruction, types: &[Type]) -> bool {
 #[cfg(test)]
 mod tests {
     use crate::DType;
-    use crate::hlo::{Type, build, parameter};
+    use crate::hlo::{Precision, Type, build, parameter};
+
+    #[test]
+    fn products_and_arithmetic_are_counted_apart() {
+        let layer = || {
+            let [x, weight] = [[64, 32], [32, 16]].map(|shape| parameter(Type::new(DType::F32, &shape)));
+            vec![(-x.dot(weight, &[], &[(1, 0)], Precision::Highest)).sqrt()]
+        };
+        let traits = build(layer).unwrap().traits;
+        assert_eq!((traits.products, traits.arithmetic), (64 * 32 * 16, 64 * 16 * (1 + super::DEAR)));
+    }
 
     #[test]
     fn a_sum_is_long_sooner_across_rows_than_along_them() {

@@ -54,7 +54,7 @@ pub(super) struct Manifest {
     pub quick_compile_options: Options,
     /// Further overrides, for the other programs, if they have no sum of very many floats.
     pub short_sum_compile_options: Options,
-    /// And for those among them whose time goes to products, so that the code around those matters little.
+    /// Further overrides, for the optimised programs whose time goes to products, so that the code around those matters little.
     pub lean_compile_options: Options,
     pub abilities: Abilities,
 }

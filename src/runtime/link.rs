@@ -18,14 +18,14 @@ use super::scalars::Scalars;
 use super::subject::Subject;
 use crate::DType;
 use crate::compile::{Compilation, Compiler, Effort, Source};
-use crate::hlo::{self, Function, Traits, Type, Value};
+use crate::hlo::{self, Function, Traits, Value};
 
 /// Donating less saves nothing, and each choice of donations is another program.
 const SMALLEST_DONATION: usize = 1024;
-/// A lean program has at most one part in so many of the work that lean code does slowly.
-const LEAN_SHARE: u64 = 128;
-/// Or this much, about a millisecond's, if it is padded and so is compiled again for each bucket.
-const LEAN_WHEN_PADDED: u64 = 1 << 19;
+/// A lean program has at least so many multiply-adds for each addition. At worst it is then slower by a quarter.
+const LEAN_PRODUCTS: u64 = 64;
+/// One that is padded is compiled again for each bucket, so it may instead have this many additions in all.
+const LEAN_WHEN_PADDED: u64 = 1 << 25;
 
 #[derive(Default)]
 pub(super) struct Linked {
@@ -41,17 +41,15 @@ pub(super) struct Linked {
     key: SmallVec<[u64; 24]>,
     /// The bytes of the results that take over no parameter's memory.
     allocated: usize,
-    /// The elements of those that do.
-    updated: u64,
 }
 
 impl Linked {
     pub fn link(graph: &mut Graph, steps: Range<usize>) -> Self {
         let mut program = Self { steps: steps.clone(), ..Self::default() };
-        let Self { traits, parameters, results, donations, scalars, key, allocated, updated, .. } = &mut program;
+        let Self { traits, parameters, results, donations, scalars, key, allocated, .. } = &mut program;
         let Graph { slots, numbered, .. } = graph;
         let base = *numbered;
-        let mut result_types = SmallVec::<[&Type; 4]>::new();
+        let mut result_bytes = SmallVec::<[usize; 4]>::new();
         key.reserve(5 * steps.len());
         key.push(0);
         key.push(steps.len() as u64);
@@ -81,7 +79,7 @@ impl Linked {
                 (slots[output].number, slots[output].heir_of) = (*numbered, heir_of);
                 if slots[output].outlives(steps.end) {
                     results.push(output);
-                    result_types.push(ty);
+                    result_bytes.push(ty.nbytes());
                 }
             }
         }
@@ -91,11 +89,8 @@ impl Linked {
             let donor =
                 slots[result].heir_of.filter(|&donor| !std::mem::replace(&mut is_donated[donor as usize], true));
             match donor {
-                Some(donor) => {
-                    donations.push((donor as usize, position));
-                    *updated += result_types[position].numel() as u64;
-                }
-                None => *allocated += result_types[position].nbytes(),
+                Some(donor) => donations.push((donor as usize, position)),
+                None => *allocated += result_bytes[position],
             }
             key.push(u64::from(slots[result].number - base) << 32 | u64::from(donor.unwrap_or(u32::MAX)));
         }
@@ -122,9 +117,10 @@ impl Linked {
 
     /// Whether to spare the compiler's time and memory: where products take the time, whatever the code around them.
     fn is_lean(&self, graph: &Graph) -> bool {
-        let slow = self.traits.demanding_work.saturating_add(self.updated);
+        let Traits { products, arithmetic, .. } = self.traits;
         let is_padded = || self.parameters.iter().any(|&slot| graph.slots[slot].layout.is_some());
-        self.traits.is_costly && (slow <= self.traits.work / LEAN_SHARE || (slow <= LEAN_WHEN_PADDED && is_padded()))
+        products / LEAN_PRODUCTS > arithmetic
+            || (products > arithmetic && arithmetic <= LEAN_WHEN_PADDED && is_padded())
     }
 
     pub fn key(&mut self, effort: Effort) -> &[u64] {

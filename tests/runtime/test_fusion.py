@@ -244,6 +244,20 @@ def test_a_pass_that_takes_as_long_as_its_recording_is_cut_at_the_loss(batch, la
     assert last_step == (launches, 0)
 
 
+def test_only_a_program_whose_time_goes_to_products_is_lean(run_python):
+    code = """
+        import sys, torch
+
+        torch.manual_seed(0)
+        x, weight = torch.randn(1024, 512), torch.randn(512, 1024) / 16
+        for follow in torch.relu, torch.tanh, lambda y: y + 0 * torch.rand_like(y):
+            print("next", file=sys.stderr, flush=True)
+            torch.testing.assert_close(follow(x.to("tpu") @ weight.to("tpu")).cpu(), follow(x @ weight), atol=1e-4, rtol=0)
+    """
+    log = run_python(code, {"TORCHTPU_PLUGIN": "cpu", "TORCHTPU_LOG": "debug", "TORCHTPU_CACHE_SIZE": 0}).stderr
+    assert [("Lean" in part, "Full" in part) for part in log.split("next")[1:]] == [(True, False), *[(False, True)] * 2]
+
+
 def test_regions_of_a_long_loop_are_not_all_compiled_at_its_second_turn():
     networks = [deep_network("tpu", depth, 7) for depth in range(5, 13)]
     x = torch.randn(2, 7)

@@ -252,7 +252,8 @@ def test_only_a_program_whose_time_goes_to_products_is_lean(run_python):
         x, weight = torch.randn(1024, 512), torch.randn(512, 1024) / 16
         for follow in torch.relu, torch.tanh, lambda y: y + 0 * torch.rand_like(y):
             print("next", file=sys.stderr, flush=True)
-            torch.testing.assert_close(follow(x.to("tpu") @ weight.to("tpu")).cpu(), follow(x @ weight), atol=1e-4, rtol=0)
+            result = follow(x.to("tpu") @ weight.to("tpu")).cpu()
+            torch.testing.assert_close(result, follow(x @ weight), atol=1e-4, rtol=0)
     """
     log = run_python(code, {"TORCHTPU_PLUGIN": "cpu", "TORCHTPU_LOG": "debug", "TORCHTPU_CACHE_SIZE": 0}).stderr
     assert [("Lean" in part, "Full" in part) for part in log.split("next")[1:]] == [(True, False), *[(False, True)] * 2]

@@ -59,7 +59,7 @@ pub(crate) fn cpu_devices() -> Result<usize> {
     parse_cpu_devices(var("TORCHTPU_CPU_DEVICES").as_deref(), cores)
 }
 
-/// XLA starts a thread for each device, and on two cores a small step takes 1.4 times as long with four as with two.
+/// XLA starts a thread for each device, and more threads than cores slow a small step down.
 fn parse_cpu_devices(text: Option<&str>, cores: usize) -> Result<usize> {
     let Some(text) = text else { return Ok(cores.clamp(2, 4)) };
     text.parse().ok().filter(|count| (1..=MAX_DEVICES).contains(count)).ok_or_else(|| {

@@ -14,7 +14,7 @@ use super::disk::DiskCache;
 use super::files;
 use super::mappings::Mappings;
 use super::pool::{Pool, on_compile_thread};
-use crate::pjrt::{self, Client, Effort, Executable};
+use crate::pjrt::{self, Client, Executable, Tuning};
 use crate::profile::{self, Kind};
 use crate::{Result, error};
 
@@ -22,7 +22,7 @@ use crate::{Result, error};
 const CAPACITY: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
 /// XLA compiles one program on several threads of its own, and each compile can take much memory.
 const MOST_THREADS: usize = 8;
-/// Begins the key of a module's text. A tape's key begins with its effort.
+/// Begins the key of a module's text. A tape's key begins with its tuning.
 const TEXT_TAG: u64 = u64::MAX;
 
 static COUNTERS: Counters = Counters { compiles: AtomicU64::new(0), disk_cache_hits: AtomicU64::new(0) };
@@ -55,12 +55,12 @@ pub fn counts() -> Counts {
 pub struct Source {
     /// StableHLO.
     pub text: String,
-    pub effort: Effort,
+    pub tuning: Tuning,
 }
 
 impl Source {
     fn digest(&self) -> blake3::Hash {
-        blake3::Hasher::new().update(&[self.effort as u8]).update(self.text.as_bytes()).finalize()
+        blake3::Hasher::new().update(&[self.tuning.bits()]).update(self.text.as_bytes()).finalize()
     }
 }
 
@@ -123,14 +123,14 @@ impl Compiler {
     }
 
     #[inline]
-    pub fn heeds(&self, effort: Effort) -> bool {
-        self.backend.client.heeds(effort)
+    pub fn tunings(&self) -> Tuning {
+        self.backend.client.tunings()
     }
 
     /// [`Compiler::get`] for a whole module that has no other key.
     pub fn get_text(&self, text: &str) -> Arc<Compilation> {
         let [a, b, c, d]: [u64; 4] = bytemuck::cast(*blake3::hash(text.as_bytes()).as_bytes());
-        self.get(&[TEXT_TAG, a, b, c, d], || Source { text: text.into(), effort: Effort::Full })
+        self.get(&[TEXT_TAG, a, b, c, d], || Source { text: text.into(), tuning: Tuning::NONE })
     }
 
     /// Loads what [`super::Destination::compile`] gave for this client's machine. No cache holds it.
@@ -230,11 +230,11 @@ impl Job {
 
     fn compile(&self) {
         let (name, start) = (&self.compilation.name, Instant::now());
-        let Source { text, effort } = &self.source;
+        let Source { text, tuning } = &self.source;
         let span = profile::span(Kind::Compile, |span| (span.name, span.bytes) = (name.clone(), text.len()));
-        let result = self.backend.client.compile(text, *effort);
+        let result = self.backend.client.compile(text, *tuning);
         drop(span);
-        log::debug!("compiling program {name} ({} bytes, {effort:?}) took {:.1?}", text.len(), start.elapsed());
+        log::debug!("compiling program {name} ({} bytes, {tuning:?}) took {:.1?}", text.len(), start.elapsed());
         // The program runs while it is being stored.
         self.compilation.finish(|| result.map_err(|error| error.context(format_args!("compiling program {name}"))));
         if let (Some(disk), Some(Ok(executable))) = (&self.backend.disk, self.compilation.ready())

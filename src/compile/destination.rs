@@ -3,7 +3,7 @@
 use super::Target;
 use super::pool::on_compile_thread;
 use crate::Result;
-use crate::pjrt::{Client, Effort, Machine};
+use crate::pjrt::{Client, Machine, Tuning};
 
 /// What such an executable is compiled for.
 pub enum Destination {
@@ -26,7 +26,7 @@ impl Destination {
         let text = text.to_owned();
         let bytes = match self {
             &Self::Local(client) => {
-                on_compile_thread("a program", move || client.compile(&text, Effort::Full)?.serialize(<[u8]>::to_vec))
+                on_compile_thread("a program", move || client.compile(&text, Tuning::NONE)?.serialize(<[u8]>::to_vec))
             }
             Self::Tpu(target) => {
                 let topology = target.topology.clone();

@@ -17,4 +17,4 @@ pub use destination::Destination;
 pub use disk::{CacheUsage, DiskCache, measure_cache, prune_cache};
 pub use target::Target;
 
-pub use crate::pjrt::{Cost, Effort};
+pub use crate::pjrt::{Cost, Tuning};

@@ -17,8 +17,7 @@ const COSTLY: [&str; 6] = [
 ];
 /// An elementary function or a scatter takes as long as so many additions.
 const DEAR: u64 = 16;
-/// A convolution's multiply-add counts as so many of a product's. It is slower, and no kernel writes over its result,
-/// which has yet to be transposed.
+/// An estimate of how many of a product's multiply-adds take as long as one of a convolution's.
 const CONVOLVED: u64 = 8;
 /// A guess at how often a region runs.
 const TURNS: u64 = 16;

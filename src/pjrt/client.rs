@@ -9,7 +9,7 @@ use super::event::Event;
 use super::executable::Executable;
 use super::machine::Machine;
 use super::manifest::{Abilities, Manifest};
-use super::options::Effort;
+use super::options::Tuning;
 use super::plugin::{Plugin, with_flags};
 use super::process::{self, refuse_forked_child};
 use super::{discovery, host, options};
@@ -110,17 +110,17 @@ impl Client {
         }
     }
 
-    /// Whether the plugin compiles otherwise with this effort than with all.
+    /// The tunings that make a difference to the plugin.
     #[inline]
-    pub(crate) fn heeds(&self, effort: Effort) -> bool {
-        self.session.manifest.options_for(effort).next().is_some()
+    pub(crate) fn tunings(&self) -> Tuning {
+        self.session.manifest.tunings()
     }
 
     /// Compiles StableHLO text on this thread, which needs a deep stack.
-    pub(crate) fn compile(&self, text: &str, effort: Effort) -> Result<Executable> {
+    pub(crate) fn compile(&self, text: &str, tuning: Tuning) -> Result<Executable> {
         refuse_forked_child()?;
         let (session, mut program) = (self.session, options::program(text));
-        let options = session.manifest.compile_options(text, effort)?;
+        let options = session.manifest.compile_options(text, tuning)?;
         // SAFETY: the program and the options outlive the call, and the executable is ours.
         unsafe {
             let compiled = call!(
@@ -160,7 +160,7 @@ impl Client {
         Machine { platform: platform.clone(), device: devices[0].kind().into(), compiler: compiler.clone() }
     }
 
-    /// Everything but a program's text and effort that decides what it compiles to, if that can be told.
+    /// Everything but a program's text and tuning that decides what it compiles to, if that can be told.
     pub(crate) fn fingerprint(&self) -> Option<&str> {
         self.session.fingerprint.as_deref()
     }
@@ -218,9 +218,8 @@ impl Session {
         };
         let fingerprint = processor.map(|processor| {
             let flags = manifest.flags.keys().map(String::as_str).chain(["XLA_FLAGS"]).map(settings::var);
-            let by_effort = [Effort::Quick, Effort::FullOnShortSums, Effort::Lean]
-                .map(|effort| manifest.options_for(effort).next());
-            let settings = (&manifest.compile_options, by_effort, flags.collect::<Vec<_>>());
+            let options: Vec<_> = manifest.options_for(Tuning { quick: true, short_sum: true, lean: true }).collect();
+            let settings = (options, flags.collect::<Vec<_>>());
             format!("{:?}", (&platform, &platform_version, api.version(), &plugin.build, kind, processor, settings))
         });
         let limit = host_memory.then(host::memory).flatten();

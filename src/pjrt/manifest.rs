@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::options::{self, Effort, Options};
+use super::options::{self, Options, Tuning};
 use super::replicas::Replicas;
 use crate::{Result, error, settings};
 
@@ -97,15 +97,25 @@ impl Manifest {
         Self::all().iter().find(|manifest| manifest.libraries.iter().any(is_it))
     }
 
-    /// The sets of options that an effort adds, but for the empty ones.
+    /// The tunings that it has options for.
     #[inline]
-    pub fn options_for(&self, effort: Effort) -> impl Iterator<Item = &Options> {
+    pub fn tunings(&self) -> Tuning {
+        Tuning {
+            quick: !self.quick_compile_options.is_empty(),
+            short_sum: !self.short_sum_compile_options.is_empty(),
+            lean: !self.lean_compile_options.is_empty(),
+        }
+    }
+
+    /// The sets of compile options that apply, each of which overrides those before it.
+    pub fn options_for(&self, tuning: Tuning) -> impl Iterator<Item = &Options> {
         let sets = [
-            (effort == Effort::Quick, &self.quick_compile_options),
-            (matches!(effort, Effort::FullOnShortSums | Effort::LeanOnShortSums), &self.short_sum_compile_options),
-            (matches!(effort, Effort::Lean | Effort::LeanOnShortSums), &self.lean_compile_options),
+            (true, &self.compile_options),
+            (tuning.quick, &self.quick_compile_options),
+            (tuning.short_sum, &self.short_sum_compile_options),
+            (tuning.lean, &self.lean_compile_options),
         ];
-        sets.into_iter().filter_map(|(applies, options)| (applies && !options.is_empty()).then_some(options))
+        sets.into_iter().filter_map(|(applies, options)| applies.then_some(options))
     }
 
     /// The options for creating a client.
@@ -118,9 +128,8 @@ impl Manifest {
     }
 
     /// The serialized options for compiling a program.
-    pub fn compile_options(&self, text: &str, effort: Effort) -> Result<Vec<u8>> {
-        let all = [&self.compile_options].into_iter().chain(self.options_for(effort));
-        Ok(options::compile_options(all, Replicas::of(text)?))
+    pub fn compile_options(&self, text: &str, tuning: Tuning) -> Result<Vec<u8>> {
+        Ok(options::compile_options(self.options_for(tuning), Replicas::of(text)?))
     }
 
     /// The manifest of a plugin that has none: it sets and promises nothing.

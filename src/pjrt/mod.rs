@@ -40,7 +40,7 @@ pub use exit::watch_main_thread;
 pub use host::{free_host_memory, machine_has_tpu};
 pub use machine::Machine;
 pub use manifest::{Abilities, describe_manifest};
-pub use options::Effort;
+pub use options::Tuning;
 pub use process::{is_forked_child, refuse_forked_child};
 pub(crate) use process::{thread_id, user_id};
 pub(crate) use profiler::Profiler;

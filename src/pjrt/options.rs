@@ -59,28 +59,22 @@ impl Options {
     }
 }
 
-/// How hard the compiler works on a program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effort {
-    /// With the manifest's `quick_compile_options`.
-    Quick,
-    Full,
-    /// With the manifest's `short_sum_compile_options`.
-    FullOnShortSums,
-    /// With the manifest's `lean_compile_options`.
-    Lean,
-    /// With both.
-    LeanOnShortSums,
+/// Which of a manifest's further sets of compile options a program takes.
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    pub quick: bool,
+    pub short_sum: bool,
+    pub lean: bool,
 }
 
-impl Effort {
-    pub fn optimised(is_lean: bool, has_short_sums: bool) -> Self {
-        match (is_lean, has_short_sums) {
-            (false, false) => Self::Full,
-            (false, true) => Self::FullOnShortSums,
-            (true, false) => Self::Lean,
-            (true, true) => Self::LeanOnShortSums,
-        }
+impl Tuning {
+    /// The compiler does its best, and assumes nothing about the program.
+    pub const NONE: Self = Self { quick: false, short_sum: false, lean: false };
+    pub const QUICK: Self = Self { quick: true, ..Self::NONE };
+
+    /// For keys.
+    pub fn bits(self) -> u8 {
+        u8::from(self.quick) | u8::from(self.short_sum) << 1 | u8::from(self.lean) << 2
     }
 }
 

@@ -42,7 +42,7 @@ fn bad_transfers_are_refused() {
 
 #[test]
 fn one_executable_runs_on_every_device() {
-    let add = client().compile(&binary("add", 2, false), Effort::Full).unwrap();
+    let add = client().compile(&binary("add", 2, false), Tuning::NONE).unwrap();
     let first = upload(client(), 0, &[1.0, 2.0]);
     assert!(client().devices().len() > 1);
     for device in 1..client().devices().len() {
@@ -58,7 +58,7 @@ fn one_executable_runs_on_every_device() {
 
 #[test]
 fn a_program_may_have_no_outputs_or_many() {
-    let nothing = client().compile("func.func @main() { return }", Effort::Full).unwrap();
+    let nothing = client().compile("func.func @main() { return }", Tuning::NONE).unwrap();
     let (outputs, event) = nothing.execute(0, &[]).unwrap();
     event.wait().unwrap();
     assert!(outputs.is_empty());
@@ -70,7 +70,7 @@ fn a_program_may_have_no_outputs_or_many() {
         return %t, %s, %e : tensor<3x2xi8>, tensor<f64>, tensor<0xi1>
     }";
     let input = client().upload(0, DType::I8, &[2, 3], &[1, 2, 3, 4, 5, 6]).unwrap();
-    let (outputs, _) = client().compile(text, Effort::Full).unwrap().execute(0, &[&input]).unwrap();
+    let (outputs, _) = client().compile(text, Tuning::NONE).unwrap().execute(0, &[&input]).unwrap();
     let contents: Vec<_> = outputs.iter().map(|it| event::wait_for(|done| it.read_later(done)).unwrap()).collect();
     assert_eq!(contents, [&[1, 4, 2, 5, 3, 6][..], &1.5f64.to_ne_bytes(), &[]]);
 }
@@ -81,7 +81,7 @@ fn donated_memory_counts_once() {
     let device = &client.devices()[0];
     let memory = || (device.memory().bytes_in_use, device.memory().peak_bytes_in_use);
     let (a, b) = (upload(&client, 0, &[1.0; 4]), upload(&client, 0, &[2.0; 4]));
-    let (outputs, _) = client.compile(&binary("add", 4, true), Effort::Full).unwrap().execute(0, &[&a, &b]).unwrap();
+    let (outputs, _) = client.compile(&binary("add", 4, true), Tuning::NONE).unwrap().execute(0, &[&a, &b]).unwrap();
     assert_eq!(read(&outputs[0], 4), [3.0; 4]);
     assert!(a.is_donated() && !b.is_donated());
     assert!(a.wait().unwrap_err().message().contains("donated"));
@@ -97,7 +97,7 @@ fn donated_memory_counts_once() {
 /// write over it and before it is dropped.
 fn observe_work_in_flight(donate: bool, observe: impl Fn(&Buffer, Box<dyn FnOnce(Result<Vec<u8>>) + Send>)) {
     let text = if donate { SLOW.to_owned() } else { SLOW.replace("{tf.aliasing_output = 0 : i32}", "") };
-    let square = client().compile(&text, Effort::Full).unwrap();
+    let square = client().compile(&text, Tuning::NONE).unwrap();
     let mut buffer = client().upload(0, DType::F32, &[512, 512], &1f32.to_ne_bytes().repeat(1 << 18)).unwrap();
     let (sender, reads) = crossbeam_channel::unbounded();
     for power in [1, 3, 7] {
@@ -134,7 +134,7 @@ fn donating_a_buffer_does_not_change_an_execution_in_flight() {
         %b = stablehlo.abs %a : tensor<512x512xf32>
         return %b : tensor<512x512xf32>
     }";
-    let abs = client().compile(text, Effort::Full).unwrap();
+    let abs = client().compile(text, Tuning::NONE).unwrap();
     for _ in 0..5 {
         observe_work_in_flight(true, |buffer, done| abs.execute(0, &[buffer]).unwrap().0[0].read_later(done));
     }
@@ -147,9 +147,9 @@ fn a_product_sees_a_weight_that_changed_in_place() {
           : (tensor<512x512xf32>, tensor<512x512xf32>) -> tensor<512x512xf32>
         return %y : tensor<512x512xf32>
     }";
-    let compiled = client().compile(product, Effort::Full).unwrap();
+    let compiled = client().compile(product, Tuning::NONE).unwrap();
     let restored = compiled.serialize(|bytes| client().deserialize(bytes)).unwrap().unwrap();
-    let update = client().compile(&binary("add", 7, true).replace("<7x", "<512x512x"), Effort::Full).unwrap();
+    let update = client().compile(&binary("add", 7, true).replace("<7x", "<512x512x"), Tuning::NONE).unwrap();
     let ones = || client().upload(0, DType::F32, &[512, 512], &1f32.to_ne_bytes().repeat(1 << 18)).unwrap();
     for product in [compiled, restored] {
         let (x, mut weight) = (ones(), ones());
@@ -168,7 +168,7 @@ fn running_out_of_memory_is_an_error_that_leaves_the_device_usable() {
         return %b : tensor<1x1000000000000000xf32>
     }";
     let input = upload(client(), 0, &[1.0]);
-    let (huge, square) = (client().compile(text, Effort::Full).unwrap(), client().compile(SLOW, Effort::Full).unwrap());
+    let (huge, square) = (client().compile(text, Tuning::NONE).unwrap(), client().compile(SLOW, Tuning::NONE).unwrap());
     for behind_other_work in [false, true] {
         if behind_other_work {
             let matrix = client().upload(0, DType::F32, &[512, 512], &vec![0; 1 << 20]).unwrap();
@@ -193,7 +193,7 @@ fn nan_and_infinity_are_kept() {
         ("multiply", [nan, nan, inf, nan]),
     ] {
         let (outputs, _) =
-            client().compile(&binary(op, 64, false), Effort::Full).unwrap().execute(0, &[&a, &b]).unwrap();
+            client().compile(&binary(op, 64, false), Tuning::NONE).unwrap().execute(0, &[&a, &b]).unwrap();
         assert_eq!(format!("{:?}", read(&outputs[0], 64)), format!("{:?}", expected.repeat(16)), "{op}");
     }
 }
@@ -206,7 +206,7 @@ fn rounding_to_bfloat16_is_not_skipped() {
         return %c : tensor<1xf32>
     }";
     let (outputs, _) =
-        client().compile(text, Effort::Full).unwrap().execute(0, &[&upload(client(), 0, &[1.001])]).unwrap();
+        client().compile(text, Tuning::NONE).unwrap().execute(0, &[&upload(client(), 0, &[1.001])]).unwrap();
     assert_eq!(read(&outputs[0], 1), [1.0]);
 }
 

@@ -6,7 +6,7 @@ use super::api::{call, log_failure, slice, string};
 use super::executable::Code;
 use super::machine::Machine;
 use super::manifest::Manifest;
-use super::options::Effort;
+use super::options::Tuning;
 use super::plugin::Plugin;
 use super::replicas::Replicas;
 use super::{discovery, options, process};
@@ -103,7 +103,7 @@ impl Topology {
         self.plugin.refuse_other_process()?;
         Replicas::of(text)?.iter().try_for_each(|replicas| self.check_has(replicas))?;
         let (api, mut program) = (&self.plugin.api, options::program(text));
-        let options = self.manifest.compile_options(text, Effort::Full)?;
+        let options = self.manifest.compile_options(text, Tuning::NONE)?;
         // SAFETY: the program and the options outlive the call, and the client may be null.
         let compiled = unsafe {
             call!(

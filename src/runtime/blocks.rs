@@ -85,8 +85,7 @@ fn after_loss(graph: &Graph, stretch: Range<usize>) -> Option<usize> {
     if !EVEN_WORK.contains(&work(steps)) {
         return None;
     }
-    let is_costly = |step: &Step| step.action.function.traits.is_costly;
-    let (first, last) = (steps.iter().position(is_costly)?, steps.iter().rposition(is_costly)?);
+    let (first, last) = (steps.iter().position(Step::is_costly)?, steps.iter().rposition(Step::is_costly)?);
     let is_loss = |step: &Step| {
         let mut outputs = graph.slots[step.outputs.clone()].iter().zip(&step.action.function.results);
         outputs.any(|(slot, ty)| ty.shape.is_empty() && slot.outlives(usize::MAX) && slot.array().is_derived)
@@ -97,9 +96,7 @@ fn after_loss(graph: &Graph, stretch: Range<usize>) -> Option<usize> {
 /// The long stretches of cheap steps of which many update a tensor in place.
 fn update_stretches(graph: &Graph, alone: &[usize]) -> Vec<Range<usize>> {
     let steps = &graph.steps;
-    let ends_it = |&at: &usize| {
-        steps[at].action.function.traits.is_costly || steps[at].action.is_barrier() || alone.contains(&at)
-    };
+    let ends_it = |&at: &usize| steps[at].is_costly() || steps[at].action.is_barrier() || alone.contains(&at);
     let mut start = 0;
     let stretches =
         (0..steps.len()).filter(ends_it).chain([steps.len()]).map(|end| std::mem::replace(&mut start, end + 1)..end);
@@ -153,7 +150,7 @@ fn cut_costs(steps: &[Step], slots: usize) -> Vec<i64> {
     for (at, step) in steps.iter().enumerate().rev() {
         step.inputs.iter().for_each(|&input| first_reader[input] = at);
         let function = &step.action.function;
-        for (slot, ty) in step.outputs.clone().zip(&function.results).filter(|_| !function.traits.is_costly) {
+        for (slot, ty) in step.outputs.clone().zip(&function.results).filter(|_| !step.is_costly()) {
             let bytes = ty.nbytes().min(1 << 40) as i64 * if step.action.name == VIEW { 4 } else { 1 };
             changes[at + 1] += bytes;
             changes[first_reader[slot].max(at) + 1] -= bytes;
@@ -216,7 +213,7 @@ fn work(steps: &[Step]) -> u64 {
 }
 
 pub(super) fn is_costly(steps: &[Step]) -> bool {
-    steps.iter().any(|step| step.action.function.traits.is_costly)
+    steps.iter().any(Step::is_costly)
 }
 
 /// The run whose repeats spare most compiling, with the length of its blocks.

@@ -82,6 +82,10 @@ pub(super) struct Step {
 }
 
 impl Step {
+    pub fn is_costly(&self) -> bool {
+        self.action.function.traits.is_costly
+    }
+
     /// The input that its output at a position is taken to replace.
     pub fn predecessor_of(&self, output: usize) -> Option<usize> {
         self.inputs.get(self.action.function.predecessors[output]?).copied()

@@ -17,15 +17,22 @@ use super::recovery::Recipe;
 use super::scalars::Scalars;
 use super::subject::Subject;
 use crate::DType;
-use crate::compile::{Compilation, Compiler, Effort, Source};
+use crate::compile::{Compilation, Compiler, Source, Tuning};
 use crate::hlo::{self, Function, Traits, Value};
 
 /// Donating less saves nothing, and each choice of donations is another program.
 const SMALLEST_DONATION: usize = 1024;
-/// A lean program has at least so many multiply-adds for each addition. At worst it is then slower by a quarter.
+/// A lean program has at least so many multiply-adds for each addition, since its additions may be several times slower.
 const LEAN_PRODUCTS: u64 = 64;
 /// One that is padded is compiled again for each bucket, so it may instead have this many additions in all.
 const LEAN_WHEN_PADDED: u64 = 1 << 25;
+
+/// How hard the compiler works on a program.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Effort {
+    Quick,
+    Full,
+}
 
 #[derive(Default)]
 pub(super) struct Linked {
@@ -37,7 +44,7 @@ pub(super) struct Linked {
     /// Pairs of a parameter's position and a result's.
     donations: SmallVec<[(usize, usize); 2]>,
     scalars: Scalars,
-    /// The effort, and then structure only: functions, wiring, results and donations. Types follow from the functions.
+    /// The tuning, and then structure only: functions, wiring, results and donations. Types follow from the functions.
     key: SmallVec<[u64; 24]>,
     /// The bytes of the results that take over no parameter's memory.
     allocated: usize,
@@ -104,15 +111,18 @@ impl Linked {
 
     /// Finds the executable, or starts to compile it.
     pub fn compile(&mut self, graph: &Graph, effort: Effort, compiler: &Compiler) -> Arc<Compilation> {
-        // Where the plugin has no options for an effort, a second one would compile the same program again.
-        let effort = if effort == Effort::Quick && compiler.heeds(effort) {
-            effort
-        } else {
-            let has_short_sums = !self.traits.has_long_sum && compiler.heeds(Effort::FullOnShortSums);
-            Effort::optimised(compiler.heeds(Effort::Lean) && self.is_lean(graph), has_short_sums)
-        };
-        self.key(effort);
-        compiler.get(&self.key, || Source { text: self.text(graph), effort })
+        let tuning = self.tuning(graph, effort, compiler.tunings());
+        self.key(tuning);
+        compiler.get(&self.key, || Source { text: self.text(graph), tuning })
+    }
+
+    /// Only what the plugin has options for, or the same program would be compiled under two keys.
+    fn tuning(&self, graph: &Graph, effort: Effort, offered: Tuning) -> Tuning {
+        if effort == Effort::Quick && offered.quick {
+            return Tuning::QUICK;
+        }
+        let short_sum = offered.short_sum && !self.traits.has_long_sum;
+        Tuning { quick: false, short_sum, lean: offered.lean && self.is_lean(graph) }
     }
 
     /// Whether to spare the compiler's time and memory: where products take the time, whatever the code around them.
@@ -123,8 +133,8 @@ impl Linked {
             || (products > arithmetic && arithmetic <= LEAN_WHEN_PADDED && is_padded())
     }
 
-    pub fn key(&mut self, effort: Effort) -> &[u64] {
-        self.key[0] = effort as u64;
+    pub fn key(&mut self, tuning: Tuning) -> &[u64] {
+        self.key[0] = tuning.bits().into();
         &self.key
     }
 

@@ -23,13 +23,13 @@ use super::graph::{Step, Steps};
 use super::memory;
 use super::queue::{Launch, Queue, verdicts};
 use super::scalars::Scalars;
-use crate::compile::{Effort, Source};
+use crate::compile::{Source, Tuning};
 use crate::hlo::{self, Function, Type, Value};
 use crate::ops::Check;
 use crate::pjrt::Buffer;
 use crate::{Error, ErrorKind, Result};
 
-/// Begins the key of one op's program. A tape's key begins with its effort.
+/// Begins the key of one op's program. A tape's key begins with its tuning.
 const OP_TAG: u64 = u64::MAX - 1;
 /// An op with more work is worth optimising, even to run once.
 const MOST_QUICK_WORK: u64 = 1 << 24;
@@ -243,8 +243,8 @@ impl Salvage<'_> {
                 results.extend((!reports.is_empty()).then(|| hlo::stack(&reports, 0)));
                 results
             });
-            let effort = if function.traits.work <= MOST_QUICK_WORK { Effort::Quick } else { Effort::Full };
-            Source { text: main.expect("a node was typed when it was recorded").module(&[]), effort }
+            let tuning = Tuning { quick: function.traits.work <= MOST_QUICK_WORK, ..Tuning::NONE };
+            Source { text: main.expect("a node was typed when it was recorded").module(&[]), tuning }
         };
         let (low, high) = (function.fingerprint as u64, (function.fingerprint >> 64) as u64);
         let compilation = compiler.get(&[OP_TAG, low, high, inputs.len() as u64, count as u64], source);

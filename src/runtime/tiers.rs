@@ -18,13 +18,13 @@ use smallvec::SmallVec;
 
 use super::blocks::{self, Block};
 use super::graph::{Graph, Step};
-use super::link::Linked;
+use super::link::{Effort, Linked};
 use super::mode::is_deterministic;
 use super::program::REPLAY;
 use super::queue::Launch;
 use super::replicas::UNIT;
 use super::tape::VIEW;
-use crate::compile::{Compiler, Effort};
+use crate::compile::{Compiler, Tuning};
 use crate::hlo::Function;
 
 /// A region of fewer pieces is cheap to compile whole.
@@ -258,10 +258,8 @@ impl History {
                 if region.count(self.clock) {
                     region.stage = Stage::Hot;
                     block.compile(graph, hot, compiler);
-                    if matches!((stage, hot), (Stage::Whole(Effort::Quick), Effort::Full))
-                        && compiler.heeds(Effort::Quick)
-                    {
-                        replaced.push(block.key(Effort::Quick).to_vec());
+                    if matches!((stage, hot), (Stage::Whole(Effort::Quick), Effort::Full)) && compiler.tunings().quick {
+                        replaced.push(block.key(Tuning::QUICK).to_vec());
                     }
                 }
                 stage
@@ -343,7 +341,7 @@ fn split(graph: &Graph, steps: Range<usize>, longest_chain: usize) -> Vec<Range<
             pieces.push(own);
             continue;
         }
-        let (is_view, is_costly) = (step.action.name == VIEW, step.action.function.traits.is_costly);
+        let (is_view, is_costly) = (step.action.name == VIEW, step.is_costly());
         let is_private =
             |piece: &Range<usize>| !graph.slots[step.outputs.clone()].iter().any(|it| it.outlives(piece.end));
         match pieces.last_mut().filter(|piece| {

@@ -2,6 +2,7 @@
 
 import gc
 import random
+import re
 
 import pytest
 import torch
@@ -256,7 +257,8 @@ def test_only_a_program_whose_time_goes_to_products_is_lean(run_python):
             torch.testing.assert_close(result, follow(x @ weight), atol=1e-4, rtol=0)
     """
     log = run_python(code, {"TORCHTPU_PLUGIN": "cpu", "TORCHTPU_LOG": "debug", "TORCHTPU_CACHE_SIZE": 0}).stderr
-    assert [("Lean" in part, "Full" in part) for part in log.split("next")[1:]] == [(True, False), *[(False, True)] * 2]
+    tunings = [re.findall(r"quick: false, .* lean: (\w+)", part) for part in log.split("next")[1:]]
+    assert tunings == [["true"], ["false"], ["false"]]
 
 
 def test_regions_of_a_long_loop_are_not_all_compiled_at_its_second_turn():

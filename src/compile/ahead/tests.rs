@@ -2,7 +2,7 @@ use std::path::Path;
 
 use super::*;
 use crate::compile::disk::tests::private_folder;
-use crate::pjrt::Effort;
+use crate::pjrt::Tuning;
 use crate::pjrt::testing::{binary, client, read, upload};
 
 fn digest(number: u8) -> Hash {
@@ -30,7 +30,7 @@ fn ask(ahead: &Ahead, number: u8) -> Vec<u8> {
 fn a_follower_is_loaded_before_it_is_asked_for() {
     let folder = private_folder();
     let ahead = after(folder.path(), 0..3);
-    let compiled = client().compile(&binary("add", 1, false), Effort::Quick).unwrap();
+    let compiled = client().compile(&binary("add", 1, false), Tuning::QUICK).unwrap();
     compiled.serialize(|bytes| ahead.disk.store(&digest(1), bytes)).unwrap();
     assert_eq!(ask(&ahead, 0), [1, 2]);
     let (sender, loaded) = crossbeam_channel::bounded(1);

@@ -28,7 +28,7 @@ fn text(op: &str) -> impl FnOnce() -> Source {
 }
 
 fn sized(op: &str, length: usize) -> Source {
-    Source { text: binary(op, length, true), effort: Effort::Quick }
+    Source { text: binary(op, length, true), tuning: Tuning::QUICK }
 }
 
 #[test]

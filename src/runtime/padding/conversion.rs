@@ -6,14 +6,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::Policy;
-use crate::compile::Effort;
 use crate::hlo::padding::{self, Layout};
 use crate::pjrt::Buffer;
 use crate::runtime::array::{Array, Loss, Promise};
 use crate::runtime::completion::{Completion, Failure, Scope};
 use crate::runtime::fault::Fault;
 use crate::runtime::graph::Graph;
-use crate::runtime::link::Linked;
+use crate::runtime::link::{Effort, Linked};
 use crate::runtime::queue::Queue;
 use crate::runtime::subject::Subject;
 use crate::runtime::tape::{Action, Node, Tape};
@@ -85,7 +84,7 @@ impl Device {
         let action = Action { name: "a change of padding", function, scalars, checks: None, exchange: None };
         let node =
             Node { action, inputs: [array].into_iter().collect(), outputs: [converted.clone()].into_iter().collect() };
-        let effort = if to.ty().nbytes() <= MOST_QUICK_BYTES { Effort::Quick } else { Effort::FullOnShortSums };
+        let effort = if to.ty().nbytes() <= MOST_QUICK_BYTES { Effort::Quick } else { Effort::Full };
         let mut graph = Graph::new([node].into_iter());
         graph.slots[1].layout = Some(to).filter(|to| to.is_padded());
         graph.slots[0].hold();

@@ -16,6 +16,9 @@ TURN_MARK = "benches: waiting for a turn\n"
 LONGEST_TURN = 300.0
 LONGEST_IDLE = 30.0
 """A process that takes no CPU time for so long has hung."""
+REST = 0.02
+"""A process that takes little CPU time for so long is at rest."""
+LONGEST_UNREST = 5.0
 # A shell's tuning would apply to some backends and not to others.
 DROPPED_VARIABLES = re.compile(
     r"(OMP|MKL)_NUM_THREADS|(XLA|JAX|PJRT|TORCH_TPU)_.*|TORCHTPU_(?!BUILD_CACHE).*|FAULTY_PJRT.*"
@@ -26,8 +29,18 @@ class Fault(Exception):
     """Why a figure is void."""
 
 
+def _wait_for_rest() -> None:
+    deadline = time.monotonic() + LONGEST_UNREST
+    while time.monotonic() < deadline:
+        used = time.process_time()
+        time.sleep(REST)
+        if time.process_time() - used < REST / 10:
+            return
+
+
 def wait_for_turn() -> None:
-    """In the child."""
+    """In the child. Its turn lasts until its threads rest: OpenMP's spin after their work, and would slow the next."""
+    _wait_for_rest()
     print(TURN_MARK, end="", flush=True)
     if not sys.stdin.readline():
         sys.exit("the benchmark has ended")

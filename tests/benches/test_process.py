@@ -18,6 +18,11 @@ def test_processes_work_only_in_their_turns(tmp_path):
     assert (log.read_text(), first.stdout) == ("baba", "done\n")
 
 
+def test_a_turn_lasts_while_threads_use_the_processor():
+    code = "import time\nused = [0, 1, 1, 2, 2, 2, 'unread']\ntime.process_time = lambda: used.pop(0)\n"
+    assert start(code + "wait_for_turn(); print(*used)").finish().stdout == "unread\n"
+
+
 def test_a_failure_is_named():
     with pytest.raises(process.Fault, match="status 1: ZeroDivisionError"):
         start("wait_for_turn(); 1 / 0").finish()

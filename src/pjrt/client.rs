@@ -218,7 +218,7 @@ impl Session {
         };
         let fingerprint = processor.map(|processor| {
             let flags = manifest.flags.keys().map(String::as_str).chain(["XLA_FLAGS"]).map(settings::var);
-            let options: Vec<_> = manifest.options_for(Tuning { quick: true, short_sum: true, lean: true }).collect();
+            let options: Vec<_> = manifest.options_for(Tuning::ALL).collect();
             let settings = (options, flags.collect::<Vec<_>>());
             format!("{:?}", (&platform, &platform_version, api.version(), &plugin.build, kind, processor, settings))
         });

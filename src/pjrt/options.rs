@@ -70,6 +70,7 @@ pub struct Tuning {
 impl Tuning {
     /// The compiler does its best, and assumes nothing about the program.
     pub const NONE: Self = Self { quick: false, short_sum: false, lean: false };
+    pub const ALL: Self = Self { quick: true, short_sum: true, lean: true };
     pub const QUICK: Self = Self { quick: true, ..Self::NONE };
 
     /// For keys.

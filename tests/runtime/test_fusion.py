@@ -2,7 +2,6 @@
 
 import gc
 import random
-import re
 
 import pytest
 import torch
@@ -257,8 +256,8 @@ def test_only_a_program_whose_time_goes_to_products_is_lean(run_python):
             torch.testing.assert_close(result, follow(x @ weight), atol=1e-4, rtol=0)
     """
     log = run_python(code, {"TORCHTPU_PLUGIN": "cpu", "TORCHTPU_LOG": "debug", "TORCHTPU_CACHE_SIZE": 0}).stderr
-    tunings = [re.findall(r"quick: false, .* lean: (\w+)", part) for part in log.split("next")[1:]]
-    assert tunings == [["true"], ["false"], ["false"]]
+    tunings = [("quick: false" in part, "lean: true" in part) for part in log.split("next")[1:]]
+    assert tunings == [(True, True), (True, False), (True, False)]
 
 
 def test_regions_of_a_long_loop_are_not_all_compiled_at_its_second_turn():

@@ -18,7 +18,6 @@ LONGEST_IDLE = 30.0
 """A process that takes no CPU time for so long has hung."""
 REST = 0.02
 """A process that takes little CPU time for so long is at rest."""
-LONGEST_UNREST = 5.0
 # A shell's tuning would apply to some backends and not to others.
 DROPPED_VARIABLES = re.compile(
     r"(OMP|MKL)_NUM_THREADS|(XLA|JAX|PJRT|TORCH_TPU)_.*|TORCHTPU_(?!BUILD_CACHE).*|FAULTY_PJRT.*"
@@ -30,8 +29,7 @@ class Fault(Exception):
 
 
 def _wait_for_rest() -> None:
-    deadline = time.monotonic() + LONGEST_UNREST
-    while time.monotonic() < deadline:
+    while True:
         used = time.process_time()
         time.sleep(REST)
         if time.process_time() - used < REST / 10:

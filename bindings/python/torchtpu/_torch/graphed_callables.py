@@ -1,6 +1,8 @@
 """`make_graphed_callables`: a function or a module as two graphs, for its forward and backward passes."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -19,6 +21,19 @@ def _leaves_behind(outputs: Sequence[Tensor]) -> list[Tensor]:
             seen[node] = None
             waiting += (following for following, _ in node.next_functions)
     return [node.variable for node in seen if hasattr(node, "variable")]
+
+
+@contextlib.contextmanager
+def _without_hooks(leaves: Sequence[Tensor]) -> Iterator[None]:
+    """The backward pass that takes a replay's gradients runs them, so a capture must not."""
+    suspended = [(hooks, dict(hooks)) for leaf in leaves if (hooks := leaf._backward_hooks)]
+    for hooks, _ in suspended:
+        hooks.clear()
+    try:
+        yield
+    finally:
+        for hooks, kept in suspended:
+            hooks.update(kept)
 
 
 def _describe(value: object) -> str:
@@ -56,11 +71,15 @@ class _Graphed:
         self.gradients: list[Tensor | None] = [None] * len(sources)
         if ends:
             wanted, seeds = [x for x in sources if x.requires_grad], [x for x in self.seeds if x is not None]
-            with graph(self.backward):
+            with _without_hooks(self.parameters), graph(self.backward):
                 found = iter(torch.autograd.grad(ends, wanted, seeds, allow_unused=allow_unused))
             self.gradients = [next(found) if x.requires_grad else None for x in sources]
 
-    def __call__(self, *arguments: Any) -> Any:
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        if keywords:
+            raise TypeError(
+                f"a graphed callable takes arguments by position, as its samples, got {', '.join(keywords)}="
+            )
         flat, spec = pytree.tree_flatten(arguments)
         if spec != self.argument_spec:
             raise TypeError("a graphed callable's arguments must have the number and structure of its samples")
@@ -97,16 +116,33 @@ class _Replay(torch.autograd.Function):
         return None, *(None if gradient is None else gradient.clone() for gradient in graphed.gradients)
 
 
+class _Forward:
+    """A graphed module's `forward`. It replays only while the module is as it was captured."""
+
+    def __init__(self, module: torch.nn.Module, graphed: _Graphed) -> None:
+        self._module, self._eager, self._graphed = module, module.forward, graphed
+        self._captured = self._state()
+
+    def _state(self) -> list[object]:
+        state: list[object] = []
+        for part in self._module.modules():
+            state.append(part.training)
+            state += ((id(x), x.data_ptr(), x.requires_grad) for x in part._parameters.values() if x is not None)
+            state += (x.data_ptr() for x in part._buffers.values() if x is not None)
+        return state
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return (self._graphed if self._state() == self._captured else self._eager)(*arguments, **keywords)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy of the module has other weights than the graphs are bound to, so it runs eagerly."""
+        return functools.partial, (self._eager,)
+
+
 def _graph_one(target: Any, samples: tuple[Any, ...], warm_ups: int, allow_unused: bool) -> Any:
     if not isinstance(target, torch.nn.Module):
         return _Graphed(target, samples, warm_ups, allow_unused)
-    eager, was_training = target.forward, target.training
-    graphed = _Graphed(eager, samples, warm_ups, allow_unused)
-
-    def forward(*arguments: Any) -> Any:
-        return (graphed if target.training == was_training else eager)(*arguments)
-
-    target.forward = forward
+    target.forward = _Forward(target, _Graphed(target.forward, samples, warm_ups, allow_unused))
     return target
 
 
@@ -120,8 +156,9 @@ def make_graphed_callables(
 ) -> Any:
     """Gives a function or a module whose forward and backward passes are replays, for arguments like `sample_args`.
 
-    A module is changed in place, and runs eagerly while its `training` is not as it was captured. A tuple of callables
-    takes a tuple of samples for each. `pool` and `capture_error_mode` change nothing.
+    A module is changed in place. It runs eagerly while a `training` or a `requires_grad` in it is not as it was
+    captured, and once one of its tensors has been replaced. So does a copy of it. A tuple of callables takes a tuple
+    of samples for each. `pool` and `capture_error_mode` change nothing.
     """
     if not isinstance(callables, tuple):
         return _graph_one(callables, sample_args, num_warmup_iters, allow_unused_input)

@@ -150,7 +150,8 @@ void upload(const at::Tensor& to, const at::Tensor& from) {
   // A number stays as it was captured. Whoever copies more, or from pinned memory, expects each replay to copy again.
   if (is_in_graph(to.device().index()) && (from.dim() != 0 || is_pinned(from.const_data_ptr()))) [[unlikely]] {
     refuse_in_graph(to.device().index(), "aten::copy_ from the host",
-                    "a replay would not see new data. Copy it to the device outside the capture");
+                    "a replay would not see new data. Copy it to the device outside the capture. A list as an index, "
+                    "and torch.tensor() of a list, are such copies too");
   }
   at::Tensor host = from;
   if (!transfers_directly(from, to)) {

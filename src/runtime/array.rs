@@ -23,6 +23,7 @@ pub(super) struct Array {
     pub promise: OnceLock<Arc<Promise>>,
     /// Whether a costly node of its region went into it.
     pub is_derived: bool,
+    is_unreplayed: bool,
     /// The same elements without their padding, once a program has needed them so.
     pub trimmed: OnceLock<Arc<Array>>,
     /// Its place in the last graph that had it, which spares that graph a hash table.
@@ -46,11 +47,14 @@ impl Array {
 
     /// What a tensor that was made in a graph's capture holds until a replay.
     pub fn unreplayed() -> Arc<Self> {
-        static FAILED: LazyLock<Arc<Promise>> = LazyLock::new(|| {
-            let error = error!(InvalidArgument, "a tensor from a graph's capture has no value until a replay");
-            Promise::unreadable(error, None)
-        });
-        Self::promised(FAILED.clone())
+        static FAILED: LazyLock<Arc<Promise>> = LazyLock::new(|| Promise::unreadable(unreplayed(), None));
+        Arc::new(Self { promise: OnceLock::from(FAILED.clone()), is_unreplayed: true, ..Self::default() })
+    }
+
+    /// An op refuses such an operand at once. Later, it would cost the tensors that were updated from its result.
+    #[inline(always)]
+    pub fn refuse_unreplayed(&self) -> Result<()> {
+        if self.is_unreplayed { Err(unreplayed()) } else { Ok(()) }
     }
 
     /// The result of a transfer, or of a launch that is on no tape.
@@ -108,6 +112,15 @@ impl Array {
     pub fn flushed(&self) -> &Arc<Promise> {
         self.promise.get().expect("a value is flushed before it is needed")
     }
+}
+
+#[cold]
+fn unreplayed() -> Error {
+    error!(
+        InvalidArgument,
+        "a tensor from a graph's capture has no value until a replay (after a failed capture, drop what it made, such as \
+         gradients)"
+    )
 }
 
 /// The memory of values that were never computed, for new ones. A flush ends hundreds at once, and the C library keeps

@@ -164,10 +164,11 @@ impl<'a> Recorder<'a> {
             return self.with_stand_in(tensor, |recorder, tensor| recorder.read(tensor));
         }
         let (stream, mut state) = (self.stream, tensor.storage.state.lock());
-        if let Some(Content { array, .. }) = &mut state.content
-            && let Some(trimmed) = array.trimmed.get()
-        {
-            *array = trimmed.clone();
+        if let Some(Content { array, .. }) = &mut state.content {
+            array.refuse_unreplayed()?;
+            if let Some(trimmed) = array.trimmed.get() {
+                *array = trimmed.clone();
+            }
         }
         if let Some(reader) = reader {
             self.tape().note_read(stream, &mut state, reader);

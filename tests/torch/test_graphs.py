@@ -2,6 +2,8 @@
 
 import copy
 import gc
+import pickle
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -354,3 +356,102 @@ def test_graphed_callables_train_as_the_plain_ones():
     with pytest.raises(ValueError, match="must not write to its arguments"):
         torch.tpu.make_graphed_callables(torch.relu_, (x,), 0)
     same(model.eval()(x[:1]), host(xs[0, :1]))
+
+
+def unfreeze(model):
+    model[0].requires_grad_()
+    return model
+
+
+def evaluate_a_part(model):
+    model[1].eval()
+    return model
+
+
+def move(model):
+    return model.to(torch.float64).to(torch.float32)
+
+
+def assign(model):
+    model.load_state_dict({name: tensor.clone() for name, tensor in model.state_dict().items()}, assign=True)
+    return model
+
+
+def pickled(model):
+    return pickle.loads(pickle.dumps(model))
+
+
+@pytest.mark.parametrize("change", [unfreeze, evaluate_a_part, move, assign, copy.deepcopy, pickled])
+def test_a_graphed_module_that_has_changed_gives_the_plain_ones_results(change):
+    host, x = (
+        nn.Sequential(nn.Linear(4, 4).requires_grad_(False), nn.BatchNorm1d(4), nn.Linear(4, 2)),
+        torch.randn(8, 4),
+    )
+    graphed = torch.tpu.make_graphed_callables(copy.deepcopy(host).to("tpu"), (x.to("tpu"),), 0)
+
+    def run(model, x):
+        with torch.no_grad():
+            model[2].weight.mul_(2)
+        (y := model(x)).square().mean().backward()
+        return y, [parameter.grad for parameter in model.parameters()], model.state_dict()
+
+    same(run(change(graphed), x.to("tpu")), run(change(host), x))
+
+
+def test_a_graphed_module_replays_and_runs_a_weights_hook_once():
+    model, x = nn.Linear(2, 1).to("tpu"), torch.ones(1, 2, device="tpu")
+    model.weight.register_hook(lambda gradient: gradient * 0.5)
+    model.forward = Mock(wraps=model.forward)
+    eager = model.forward
+    torch.tpu.make_graphed_callables(model, (x,), 0)
+    model(x).sum().backward()
+    assert (model.weight.grad.tolist(), eager.call_count) == ([[0.5, 0.5]], 1)
+    with pytest.raises(TypeError, match="by position, as its samples, got input="):
+        model(input=x)
+    same(model.eval()(input=x), model.train()(x))
+
+
+def test_the_gradients_of_a_failed_capture_do_not_reach_the_weights():
+    host, x = nn.Linear(2, 1), torch.ones(1, 2)
+    model, on_device = copy.deepcopy(host).to("tpu"), x.to("tpu")
+
+    def train(model, x):
+        (loss := model(x).sum()).backward()
+        loss.item()
+        torch.optim.SGD(model.parameters(), lr=0.1).step()
+
+    with pytest.raises(RuntimeError, match="cannot be captured"):
+        captured(lambda: train(model, on_device))
+    with pytest.raises(RuntimeError, match="after a failed capture, drop what it made"):
+        train(model, on_device)
+    model.zero_grad(set_to_none=False)
+    train(model, on_device)
+    train(host, x)
+    same(model.state_dict(), host.state_dict())
+
+
+def test_a_replay_warns_once_of_state_that_was_replaced(run_python):
+    code = """
+        import copy, sys, torch
+
+        weight = torch.ones(3, device="tpu", requires_grad=True)
+        optimizer, graph = torch.optim.SGD([weight], lr=0.1, momentum=0.9), torch.tpu.TPUGraph()
+
+        def step():
+            (loss := weight.square().sum()).backward()
+            optimizer.step()
+            optimizer.zero_grad()
+            return loss
+
+        step()
+        with torch.tpu.graph(graph):
+            loss = step()
+        del loss
+        graph.replay()
+        print("loading", file=sys.stderr, flush=True)
+        optimizer.load_state_dict(copy.deepcopy(optimizer.state_dict()))
+        graph.replay()
+        graph.replay()
+    """
+    parts = run_python(code).stderr.split("loading")
+    assert [part.count("updates a float32 tensor of shape (3,) that nothing else holds") for part in parts] == [0, 1]

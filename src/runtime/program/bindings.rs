@@ -34,6 +34,8 @@ pub(super) struct Bound {
     pub tensors: Vec<Tensor>,
     /// The values that temporaries had before they were written.
     pub blanks: Vec<(Arc<Array>, Type)>,
+    /// The positions among `tensors` of those from before the capture that it writes, and that the client still holds.
+    pub updated: Vec<usize>,
 }
 
 impl Recorder<'_> {
@@ -82,18 +84,25 @@ impl Recorder<'_> {
     }
 }
 
+impl Binding {
+    fn is_written(&self) -> bool {
+        let versions = self.found.as_ref().zip(self.stand_in.content());
+        versions.is_none_or(|(found, now)| !Arc::ptr_eq(&found.array, &now.array))
+    }
+}
+
 impl Bindings {
     pub(super) fn has_written(&self, storage: &Arc<Storage>) -> bool {
-        self.0.get(&Arc::as_ptr(storage).addr()).is_some_and(|Binding { stand_in, found, .. }| {
-            found.as_ref().zip(stand_in.content()).is_none_or(|(found, now)| !Arc::ptr_eq(&found.array, &now.array))
-        })
+        self.0.get(&Arc::as_ptr(storage).addr()).is_some_and(Binding::is_written)
     }
 
     pub(super) fn into_bound(self) -> Result<Bound> {
         let mut bound = Bound::default();
-        for Binding { storage, stand_in, found } in self.0.into_values() {
+        for binding in self.0.into_values() {
+            let (is_written, Binding { storage, stand_in, found }) = (binding.is_written(), binding);
+            let is_held = Arc::strong_count(&storage) > 1;
             // What nobody holds is a temporary, unless it has a value from before the capture.
-            if Arc::strong_count(&storage) == 1 && (found.is_none() || storage.content().is_none()) {
+            if !is_held && (found.is_none() || storage.content().is_none()) {
                 bound.blanks.extend(found.map(|found| (found.array, found.geometry.ty())));
                 continue;
             }
@@ -107,6 +116,8 @@ impl Bindings {
                 // Written back as it was read, the value is ready for the next replay with no view in between.
                 if geometry.nbytes() == storage.size() {
                     add(stand_in, geometry, found.array);
+                    let has_value = storage.content().is_some();
+                    bound.updated.extend((is_held && is_written && has_value).then_some(bound.tensors.len() - 1));
                     continue;
                 }
                 // It has been resized, so its old extent is one input, and its new one another that is only written.

@@ -3,12 +3,13 @@
 //! The streams that take part record on the tape of one [`Capture`]. Its inputs are the storages that the calls have met
 //! and that are still held (`bindings`), so a replay is one run of a program that only reads and writes its inputs.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
 use super::bindings::Bound;
 use super::{Capture, Draws, Program};
+use crate::hlo::Tuple;
 use crate::pjrt::wait;
 use crate::runtime::tape::Tape;
 use crate::runtime::{Device, Generator, Stream, Tensor};
@@ -23,6 +24,8 @@ pub struct Replay {
     capture: Mutex<Option<Capture>>,
     /// With its inputs.
     program: OnceLock<(Program, Vec<Tensor>)>,
+    /// [`Bound::updated`], until the client lets go of one.
+    watched: Mutex<Vec<usize>>,
 }
 
 impl Replay {
@@ -42,13 +45,14 @@ impl Replay {
         own.joined = Some(capture.stream().id);
         let tape = state.tapes.of(capture.stream().id);
         (tape.capture, tape.bindings) = (Some(Draws::following(generator).into()), Some(Box::default()));
-        Ok(Self { device, capture: Mutex::new(Some(capture)), program: OnceLock::new() })
+        Ok(Self { device, capture: Mutex::new(Some(capture)), program: OnceLock::new(), watched: Mutex::default() })
     }
 
     pub fn end(&self) -> Result<()> {
         let capture = self.capture.lock().take().ok_or_else(|| error!(InvalidArgument, "the capture has ended"))?;
-        let Bound { inputs, tensors, blanks } = self.stop(&capture)?;
+        let Bound { inputs, tensors, blanks, updated } = self.stop(&capture)?;
         let program = Program { name: REPLAY, ..capture.finish(inputs, blanks, &[])? };
+        *self.watched.lock() = updated;
         self.program.get_or_init(|| (program, tensors));
         Ok(())
     }
@@ -69,8 +73,24 @@ impl Replay {
         let (program, tensors) = self.program.get().ok_or_else(unfinished)?;
         let (own, given) = (self.device.index(), stream.device().index());
         ensure!(own == given, "a graph of tpu:{own} cannot be replayed on tpu:{given}");
+        if let Some(dropped) = self.first_dropped(tensors) {
+            log::warn!(
+                "a graph updates a {} tensor of shape {} that nothing else holds any more: if it was replaced, as when \
+                 an optimizer loads its state or a model is moved, capture again",
+                dropped.geometry.dtype,
+                Tuple(&dropped.geometry.sizes)
+            );
+        }
         program.run(stream, &tensors.iter().collect::<Vec<_>>()).map_err(|error| error.context(REPLAY))?;
         wait::after_effect(|| stream.flush().map(drop))
+    }
+
+    /// Finds one only once.
+    fn first_dropped<'a>(&self, tensors: &'a [Tensor]) -> Option<&'a Tensor> {
+        let mut watched = self.watched.lock();
+        let dropped = watched.iter().map(|&at| &tensors[at]).find(|it| Arc::strong_count(&it.storage) == 1)?;
+        watched.clear();
+        Some(dropped)
     }
 }
 

@@ -675,7 +675,8 @@ struct torchtpu_error *torchtpu_op_find(const char *name, const struct torchtpu_
 
 // Makes a program that was written in StableHLO the op `name`, such as "mylib::axpy", for the rest of the process. It
 // is found and called as the table's ops are, but is not among those that are counted. One name may have a program for
-// each list of input types, all with as many inputs and outputs; none can be replaced. Any thread.
+// each list of input types, all with as many inputs and outputs; none can be replaced. A program that is registered as
+// "torchtpu::paged_attention" takes the place of that op of the table: see docs/serving.md. Any thread.
 struct torchtpu_error *torchtpu_op_register(const char *name, const struct torchtpu_program *program);
 
 // The name and overload, or null for null. The string is static. Any thread.
@@ -1171,10 +1172,21 @@ void torchtpu_internal_host_lock_set(torchtpu_internal_lock_is_held is_held,
                                      torchtpu_internal_lock_release release,
                                      torchtpu_internal_lock_acquire acquire);
 
+// Whether the op is TorchTPU's own, and ATen has none like it. False for null. Any thread.
+bool torchtpu_internal_op_is_own(const struct torchtpu_op *op);
+
 // A program that takes a seed, a tensor of four int32, before the inputs of `body`. Its random numbers depend on that
 // alone, and it leaves the generator as it is. The caller releases `*program`. Any thread.
 struct torchtpu_error *torchtpu_internal_program_seeded(const struct torchtpu_program *body,
                                                         struct torchtpu_program **program);
+
+// torchtpu_capture_end for a program that is cut into blocks as an eager region is, so that like layers are compiled
+// once. A run launches the blocks at once, and fuses with nothing around it. The caller releases `*program`. Any
+// thread.
+struct torchtpu_error *torchtpu_internal_capture_end_in_blocks(struct torchtpu_capture *capture,
+                                                               const struct torchtpu_tensor *const *outputs,
+                                                               size_t output_count,
+                                                               struct torchtpu_program **program);
 
 // The cache that the environment names. The strings are static.
 typedef struct torchtpu_internal_cache_usage {

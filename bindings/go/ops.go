@@ -2813,6 +2813,28 @@ func (s *Scope) Ormqr(x *Tensor, input2 *Tensor, input3 *Tensor, opts ...OrmqrOp
 	return s.fixed(1, "ormqr", x, input2, input3, orDefault(o.Left, true), o.Transpose)[0]
 }
 
+// PagedAttentionOptions holds the optional arguments of [Scope.PagedAttention].
+type PagedAttentionOptions struct {
+	Scale   *float64
+	Window  *int
+	SoftCap *float64
+}
+
+// PagedAttention calls this op:
+//
+//	paged_attention(Tensor query, Tensor key_cache, Tensor value_cache, Tensor page_table, Tensor rows, Tensor query_bounds, Tensor key_lengths, float? scale=None, int? window=None, float? soft_cap=None) -> Tensor
+func (s *Scope) PagedAttention(query *Tensor, keyCache *Tensor, valueCache *Tensor, pageTable *Tensor, rows *Tensor, queryBounds *Tensor, keyLengths *Tensor, opts ...PagedAttentionOptions) *Tensor {
+	o := only(s, opts)
+	return s.fixed(1, "paged_attention", query, keyCache, valueCache, pageTable, rows, queryBounds, keyLengths, orDefault(o.Scale, nil), orDefault(o.Window, nil), orDefault(o.SoftCap, nil))[0]
+}
+
+// PagedCacheWrite calls this op:
+//
+//	paged_cache_write(Tensor(a!) key_cache, Tensor(b!) value_cache, Tensor key, Tensor value, Tensor slots) -> ()
+func (s *Scope) PagedCacheWrite(keyCache *Tensor, valueCache *Tensor, key *Tensor, value *Tensor, slots *Tensor) {
+	s.Call("paged_cache_write", keyCache, valueCache, key, value, slots)
+}
+
 // Permute calls this op:
 //
 //	permute(Tensor(a) self, int[] dims) -> Tensor(a)

@@ -15,6 +15,7 @@
 #include "plan.h"
 #include "profiler.h"
 #include "programs.h"
+#include "serving.h"
 #include "storage.h"
 #include "tensors.h"
 
@@ -170,6 +171,7 @@ const char* install() noexcept {
     register_fallback();
     register_table();
     register_attention();
+    register_serving();
     register_autocast();
     register_profiler();
     register_program_ops();

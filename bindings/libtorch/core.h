@@ -21,7 +21,7 @@ inline constexpr c10::DeviceType kTpu = c10::DeviceType::PrivateUse1;
   _(device_count) _(device_count_bound) _(device_kind) _(device_synchronize) \
   _(device_memory_stats) _(device_reset_peak_memory) \
   _(generator_default) _(generator_create) _(generator_get_state) _(generator_set_state) _(generator_release) \
-  _(op_count) _(op_at) _(op_schema) _(op_call) _(op_call_into) \
+  _(op_count) _(op_at) _(op_name) _(op_schema) _(internal_op_is_own) _(op_call) _(op_call_into) \
   _(storage_create) _(storage_resize) _(storage_size) _(storage_device) _(storage_retain) _(storage_release) \
   _(tensor_get_view) _(tensor_release) _(view_write) _(view_read) _(view_copy) \
   _(stream_default) _(stream_create) _(stream_synchronize) _(stream_query) _(stream_wait_event) _(stream_release) \

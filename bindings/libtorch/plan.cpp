@@ -1,5 +1,7 @@
 #include "plan.h"
 
+#include <torch/library.h>
+
 #include <algorithm>
 #include <string_view>
 #include <unordered_map>
@@ -211,6 +213,18 @@ void try_register(const torchtpu_op* entry, const c10::FunctionSchema& schema, c
   }
 }
 
+// The kernel is not the device's, so that `torch.library.register_kernel` can put another in its place.
+void define_own(const torchtpu_op* entry) {
+  static auto& ops = *new torch::Library(torch::Library::FRAGMENT, "torchtpu", std::nullopt, __FILE__, __LINE__);
+  static auto& registrations = *new std::vector<c10::RegistrationHandleRAII>;
+  ops.def(core.op_schema(entry));
+  auto& dispatcher = c10::Dispatcher::singleton();
+  const auto op = dispatcher.findSchemaOrThrow(c10::str("torchtpu::", core.op_name(entry)).c_str(), "");
+  registrations.push_back(dispatcher.registerImpl(
+      op.operator_name(), DispatchKey::CompositeExplicitAutograd,
+      make_kernel(make_plan(entry, op.schema(), op, Plan::Form::kSame).value()), std::nullopt, nullptr, "TorchTPU"));
+}
+
 std::string in_place_name(std::string_view name) {
   constexpr std::string_view dunder = "aten::__";
   constexpr std::string_view functional = "_functional";
@@ -232,7 +246,9 @@ void register_table() {
   for (size_t index = 0; index < core.op_count(); ++index) {
     const torchtpu_op* entry = nullptr;
     check(core.op_at(index, &entry));
-    if (const auto op = find_op(core.op_schema(entry))) {
+    if (core.internal_op_is_own(entry)) {
+      define_own(entry);
+    } else if (const auto op = find_op(core.op_schema(entry))) {
       entries.emplace_back(entry, *op);
       try_register(entry, op->schema(), *op, Plan::Form::kSame);
     }

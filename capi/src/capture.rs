@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use torchtpu_core::runtime::Capture;
+use torchtpu_core::Result;
+use torchtpu_core::runtime::{Capture, Form, Tensor};
 use torchtpu_core::tensor::Geometry;
 
 use crate::boundary::*;
@@ -66,10 +67,30 @@ pub unsafe extern "C" fn torchtpu_capture_end(
     output_count: usize,
     program: *mut *mut torchtpu_program,
 ) -> *mut torchtpu_error {
-    fallible! {
-        let (capture, program) = (borrow(capture, "capture")?, output(program, "program")?);
-        program.set(Handle::from_arc(Arc::new(capture.end(&borrow_all(outputs, output_count, "outputs")?)?)))
-    }
+    fallible! { end(capture, &borrow_all(outputs, output_count, "outputs")?, Form::Whole, program) }
+}
+
+/// torchtpu_capture_end for a program that is cut into blocks as an eager region is, so that like layers are compiled
+/// once. A run launches the blocks at once, and fuses with nothing around it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn torchtpu_internal_capture_end_in_blocks(
+    capture: *mut torchtpu_capture,
+    outputs: *const *const torchtpu_tensor,
+    output_count: usize,
+    program: *mut *mut torchtpu_program,
+) -> *mut torchtpu_error {
+    fallible! { end(capture, &borrow_all(outputs, output_count, "outputs")?, Form::InBlocks, program) }
+}
+
+unsafe fn end(
+    capture: *mut torchtpu_capture,
+    outputs: &[&Tensor],
+    form: Form,
+    program: *mut *mut torchtpu_program,
+) -> Result<()> {
+    // SAFETY: passed on from the caller.
+    let (capture, program) = unsafe { (borrow(capture, "capture")?, output(program, "program")?) };
+    program.set(Handle::from_arc(Arc::new(capture.end(outputs, form)?)))
 }
 
 /// Gives up the capture, ended or not.

@@ -88,7 +88,8 @@ pub unsafe extern "C" fn torchtpu_op_find(name: *const c_char, op: *mut *const t
 
 /// Makes a program that was written in StableHLO the op `name`, such as "mylib::axpy", for the rest of the process. It
 /// is found and called as the table's ops are, but is not among those that are counted. One name may have a program for
-/// each list of input types, all with as many inputs and outputs; none can be replaced.
+/// each list of input types, all with as many inputs and outputs; none can be replaced. A program that is
+/// registered as "torchtpu::paged_attention" takes the place of that op of the table: see docs/serving.md.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn torchtpu_op_register(
     name: *const c_char,
@@ -109,6 +110,12 @@ pub unsafe extern "C" fn torchtpu_op_name(op: *const torchtpu_op) -> *const c_ch
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn torchtpu_op_schema(op: *const torchtpu_op) -> *const c_char {
     infallible! { entry(op)?.schema().as_ptr() }
+}
+
+/// Whether the op is TorchTPU's own, and ATen has none like it. False for null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn torchtpu_internal_op_is_own(op: *const torchtpu_op) -> bool {
+    infallible! { entry(op)?.is_own() }
 }
 
 /// Records an op on a stream. Arguments are in the schema's order, and trailing ones with defaults may be left out.

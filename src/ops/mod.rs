@@ -27,6 +27,7 @@ mod recurrent;
 mod reduction;
 mod resample;
 mod scan;
+mod serving;
 mod softmax;
 mod sorting;
 mod table;
@@ -78,6 +79,7 @@ pub fn table() -> &'static Table {
         reduction::register(&mut table);
         resample::register(&mut table);
         scan::register(&mut table);
+        serving::register(&mut table);
         softmax::register(&mut table);
         sorting::register(&mut table);
         views::register(&mut table);

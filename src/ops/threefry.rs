@@ -78,7 +78,8 @@ pub fn digits(dtype: DType) -> i32 {
     }
 }
 
-fn threefry(key: [Value; 2], counter: [Value; 2]) -> [Value; 2] {
+/// Two random words for each pair of a key and a counter.
+pub fn threefry(key: [Value; 2], counter: [Value; 2]) -> [Value; 2] {
     const ROTATIONS: [[u32; 4]; 2] = [[13, 15, 26, 6], [17, 29, 16, 24]];
     let keys = [key[0], key[1], key[0] ^ key[1] ^ 0x1BD1_1BDA];
     let (mut a, mut b) = (counter[0] + keys[0], counter[1] + keys[1]);

@@ -52,7 +52,7 @@ pub use event::Event;
 pub use generator::Generator;
 pub use mode::{Mode, set_deterministic};
 pub use observer::set_observer;
-pub use program::{Capture, Program, Replay, Standalone};
+pub use program::{Capture, Form, Program, Replay, Standalone};
 pub use routine::{Role, Routine};
 pub use stats::Stats;
 pub use storage::{Storage, Tensor};

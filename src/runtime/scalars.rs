@@ -1,5 +1,6 @@
 //! A launch's scalar arguments, packed so that they take one upload.
 
+use super::{Stream, Tensor};
 use crate::hlo::{self, Type, Value};
 use crate::pjrt::{Buffer, Client};
 use crate::{DType, Result, Scalar};
@@ -33,6 +34,13 @@ impl Scalars {
     /// The words and the doubles.
     pub fn arrays(&self) -> [(DType, &[u8]); 2] {
         [(DType::U32, bytemuck::cast_slice(&self.words)), (DType::F64, bytemuck::cast_slice(&self.doubles))]
+    }
+
+    /// [`Scalars::arrays`] on the device, for a program whose numbers never change.
+    pub fn tensors(&self, stream: &Stream) -> Result<Vec<Tensor>> {
+        let upload =
+            |(dtype, bytes): (DType, &[u8])| stream.upload(dtype, &[(bytes.len() / dtype.size()) as i64], bytes);
+        self.arrays().into_iter().map(upload).collect()
     }
 
     pub fn upload(&self, client: &Client, device: usize) -> Result<Vec<Buffer>> {

@@ -412,6 +412,7 @@ FALLIBLE: dict[str, list[Any]] = {
     "internal_deterministic_set": [ctypes.c_bool],
     "internal_stream_begin_unit": [ctypes.c_void_p],
     "internal_program_seeded": [ctypes.c_void_p, ctypes.c_void_p],
+    "internal_capture_end_in_blocks": [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p],
     "internal_cache_measure": [ctypes.c_void_p],
     "internal_cache_prune": [ctypes.c_char_p],
 }
@@ -474,5 +475,6 @@ INFALLIBLE: dict[str, tuple[Any, list[Any]]] = {
     "profile_release": (None, [ctypes.c_void_p]),
     "internal_watch_exit": (None, []),
     "internal_host_lock_set": (None, [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p]),
+    "internal_op_is_own": (ctypes.c_bool, [ctypes.c_void_p]),
     "internal_observer_set": (None, [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_bool]),
 }

@@ -1647,6 +1647,41 @@ def ormqr(self: Operand, input2: Operand, input3: Operand, left: bool = True, tr
     return _call_one("ormqr", self, input2, input3, left, transpose)
 
 
+def paged_attention(
+    query: Operand,
+    key_cache: Operand,
+    value_cache: Operand,
+    page_table: Operand,
+    rows: Operand,
+    query_bounds: Operand,
+    key_lengths: Operand,
+    scale: float | None = None,
+    window: int | None = None,
+    soft_cap: float | None = None,
+) -> Array:
+    """paged_attention(Tensor query, Tensor key_cache, Tensor value_cache, Tensor page_table, Tensor rows, Tensor
+    query_bounds, Tensor key_lengths, float? scale=None, int? window=None, float? soft_cap=None) -> Tensor
+    """
+    return _call_one(
+        "paged_attention",
+        query,
+        key_cache,
+        value_cache,
+        page_table,
+        rows,
+        query_bounds,
+        key_lengths,
+        scale,
+        window,
+        soft_cap,
+    )
+
+
+def paged_cache_write(key_cache: Operand, value_cache: Operand, key: Operand, value: Operand, slots: Operand) -> None:
+    """paged_cache_write(Tensor(a!) key_cache, Tensor(b!) value_cache, Tensor key, Tensor value, Tensor slots) -> ()"""
+    _call("paged_cache_write", key_cache, value_cache, key, value, slots)
+
+
 def permute(self: Operand, dims: Sequence[int]) -> Array:
     """permute(Tensor(a) self, int[] dims) -> Tensor(a)"""
     return _call_one("permute", self, dims)

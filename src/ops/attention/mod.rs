@@ -6,6 +6,8 @@ mod packed;
 mod tiles;
 mod weights;
 
+pub use tiles::finite;
+
 use super::prelude::*;
 
 pub fn register(t: &mut Table) {

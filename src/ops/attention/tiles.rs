@@ -190,6 +190,6 @@ impl<'a> Tiles<'a> {
 }
 
 /// A peak of scores, with 0 for a query that has seen no key.
-fn finite(peak: Value) -> Value {
+pub fn finite(peak: Value) -> Value {
     peak.replace(peak.eq(f64::NEG_INFINITY), 0)
 }

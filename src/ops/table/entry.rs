@@ -38,6 +38,7 @@ pub struct Op {
     pub(super) layouts: Vec<Layout>,
     pub(super) is_uniform: bool,
     room_use: RoomUse,
+    is_own: bool,
     pub(super) lower: Box<Erased>,
 }
 
@@ -62,6 +63,7 @@ impl Op {
             layouts: vec![Layout::Contiguous],
             is_uniform: false,
             room_use: RoomUse::None,
+            is_own: false,
             lower,
         }
     }
@@ -78,6 +80,11 @@ impl Op {
 
     pub fn schema(&self) -> &CStr {
         &self.schema
+    }
+
+    /// Whether it is TorchTPU's own, and ATen has no such op.
+    pub fn is_own(&self) -> bool {
+        self.is_own
     }
 
     pub fn room_use(&self) -> RoomUse {
@@ -157,6 +164,11 @@ impl Table {
     /// pinning, memory format, generator). Their types say what enters the program's key: see `FromInput`.
     pub fn op<P, L: Lowering<P>>(&mut self, schema: impl Into<String>, lowering: L) -> &mut Op {
         self.add(schema.into(), L::TREATMENTS, Box::new(move |inputs| lowering.lower(inputs)))
+    }
+
+    /// Adds an entry that ATen has no op for. PyTorch gets it in the namespace `torchtpu`.
+    pub fn own_op<P>(&mut self, schema: impl Into<String>, lowering: impl Lowering<P>) {
+        self.op(schema, lowering).is_own = true;
     }
 
     /// Adds an entry whose results have the strides of an elementwise op's.

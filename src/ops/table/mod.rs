@@ -15,6 +15,6 @@ pub use entry::{Layout, Op, Table};
 pub use kernel::{Feed, Kernel, Output, Source};
 pub use number::Number;
 pub use padded::{Padded, RoomUse};
-pub use registry::register;
+pub use registry::{register, replacement};
 pub use signature::{Argument, Settings, Signature};
 pub use trace::{Check, check, default_dtype, is_contiguous, precision, random_key, read_size, read_sizes};

@@ -3,19 +3,22 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
 use super::Op;
 use super::argument::{FromInput, Input, Returned};
 use super::entry::take;
 use super::schema::Parameter;
 use crate::hlo::{Imported, Shown, Type, Value};
-use crate::{Result, ensure, error, reject};
+use crate::{Result, ensure, error, reject, require};
 
 /// Above the index of any entry of the table.
 const FIRST_INDEX: usize = 1 << 24;
 
 static REGISTRY: RwLock<BTreeMap<String, Entry>> = RwLock::new(BTreeMap::new());
+
+/// The ops that have asked for a [`replacement`] and found none, with their operands' types. Those kernels are kept.
+static UNREPLACED: Mutex<Vec<(String, Vec<Type>)>> = Mutex::new(Vec::new());
 
 struct Entry {
     op: &'static Op,
@@ -32,6 +35,8 @@ pub fn register(name: &str, function: Imported) -> Result<()> {
         "cannot register {name:?}: an op's name is like \"mylib::swish\", with a namespace that is not `aten`"
     );
     let mut registry = REGISTRY.write();
+    let is_late = UNREPLACED.lock().iter().any(|(op, types)| op == name && *types == function.inputs);
+    ensure!(!is_late, "cannot register {name} for {}: the op has been called so already", show(&function.inputs));
     let index = FIRST_INDEX + registry.len();
     let entry = registry.entry(name.into()).or_insert_with(|| Entry::new(index, schema(name, &function)));
     let (known, new) = (entry.op.schema().to_string_lossy(), schema(name, &function));
@@ -46,6 +51,23 @@ pub fn register(name: &str, function: Imported) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// What the kernel that replaces the entry `op` gives, if one is registered as `torchtpu::{op}` for these types.
+pub fn replacement(op: &str, operands: &[Value], result: Type) -> Option<Value> {
+    let (name, types) = (format!("torchtpu::{op}"), operands.iter().map(|it| it.ty()).collect::<Vec<_>>());
+    let registry = REGISTRY.read();
+    let functions = registry.get(&name).map(|entry| entry.functions.read());
+    let Some(function) = functions.iter().flat_map(|it| it.iter()).find(|function| function.inputs == types) else {
+        let (mut unreplaced, call) = (UNREPLACED.lock(), (name, types));
+        if !unreplaced.contains(&call) {
+            unreplaced.push(call);
+        }
+        return None;
+    };
+    let (wanted, given) = ([result], &function.outputs);
+    require!(*given == wanted, "the kernel that is registered as {name} gives {}, not {}", show(given), show(&wanted));
+    Some(function.call(operands)[0])
 }
 
 pub(super) fn find(name: &str) -> Result<&'static Op> {

@@ -8,11 +8,12 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
+use super::chain::{Chain, Ends};
 use super::{Backing, Effects, Layout, Operands, Program, not_in_a_graph};
 use crate::hlo::{self, Tuple, Type, Value};
 use crate::ops::Feed;
 use crate::runtime::array::Array;
-use crate::runtime::graph::Graph;
+use crate::runtime::graph::{Graph, Step};
 use crate::runtime::recorder::Recorder;
 use crate::runtime::scalars::Scalars;
 use crate::runtime::{Device, Generator, Stream, Tensor, link};
@@ -80,6 +81,14 @@ pub struct Capture {
     inputs: Mutex<Option<Vec<Input>>>,
 }
 
+/// How a capture's program runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Whole,
+    /// As a [`Chain`], unless it draws random numbers.
+    InBlocks,
+}
+
 pub(super) type Input = (Tensor, Option<Arc<Array>>);
 type Values = Vec<(Arc<Array>, Type)>;
 
@@ -91,9 +100,8 @@ struct Recording {
     blanks: Vec<(usize, Type)>,
     /// What the nodes read besides those and the inputs.
     constants: Vec<(usize, Tensor)>,
-    /// Each scalar of a node is a position here. `None` is the next of `numbers`.
-    scalars: Vec<Option<Word>>,
-    numbers: Scalars,
+    /// Each scalar of a node is a position here. It is a word of a draw's key, or else these bits.
+    scalars: Vec<(u64, Option<Word>)>,
     results: Vec<usize>,
     layout: Layout,
     effects: Effects,
@@ -124,15 +132,21 @@ impl Capture {
         Ok(tensor)
     }
 
-    pub fn end(&self, outputs: &[&Tensor]) -> Result<Program> {
+    pub fn end(&self, outputs: &[&Tensor], form: Form) -> Result<Program> {
         outputs.iter().try_for_each(|output| output.check_on(self.stream.device()))?;
         let inputs = self.inputs.lock().take().ok_or_else(ended)?;
-        self.finish(inputs, Vec::new(), outputs)
+        self.finish(inputs, Vec::new(), outputs, form)
     }
 
-    pub(super) fn finish(&self, inputs: Vec<Input>, blanks: Values, outputs: &[&Tensor]) -> Result<Program> {
+    pub(super) fn finish(
+        &self,
+        inputs: Vec<Input>,
+        blanks: Values,
+        outputs: &[&Tensor],
+        form: Form,
+    ) -> Result<Program> {
         let recording = self.stream.record(|recorder| Recording::take(recorder, &inputs, blanks, outputs))?;
-        recording.into_program(&self.stream, inputs.into_iter().map(|(tensor, _)| tensor.geometry).collect())
+        recording.into_program(&self.stream, inputs.into_iter().map(|(tensor, _)| tensor.geometry).collect(), form)
     }
 }
 
@@ -205,36 +219,25 @@ impl Recording {
             })
             .collect();
 
-        let mut numbers = Scalars::default();
-        for step in graph.steps.iter() {
-            for (&at, ty) in step.action.scalars.iter().zip(&step.action.function.parameters[step.inputs.len()..]) {
-                if let (bits, None) = recorded[at as usize] {
-                    numbers.push(bits, ty.dtype);
-                }
-            }
-        }
         let checks = graph.steps.iter().flat_map(|step| step.action.checks.iter().flat_map(|it| it.iter().cloned()));
         Ok(Self {
             effects: Effects { checks: checks.collect(), draws },
-            scalars: recorded.into_iter().map(|(_, word)| word).collect(),
+            scalars: recorded,
             results: results.into_iter().map(|(slot, _)| slot).collect(),
             graph,
             inputs,
             blanks,
             constants,
-            numbers,
             layout,
         })
     }
 
     /// The ops' numbers become constant tensors, not literals: XLA's algebra would reorder literals, and programs that
     /// differ only in their numbers can share an executable.
-    fn into_program(self, stream: &Stream, inputs: Vec<Geometry>) -> Result<Program> {
-        let Self { graph, inputs: input_slots, blanks, constants, scalars, numbers, results, layout, effects } = self;
+    fn into_program(self, stream: &Stream, inputs: Vec<Geometry>, form: Form) -> Result<Program> {
+        let Self { mut graph, inputs: input_slots, blanks, constants, scalars, results, layout, effects } = self;
         let (constant_slots, mut constants): (Vec<usize>, Vec<Tensor>) = constants.into_iter().unzip();
-        for (dtype, bytes) in numbers.arrays() {
-            constants.push(stream.upload(dtype, &[(bytes.len() / dtype.size()) as i64], bytes)?);
-        }
+        constants.extend(numbers(&graph.steps, &scalars).tensors(stream)?);
         let slots: Vec<_> = input_slots.into_iter().chain(constant_slots.into_iter().map(Some)).collect();
         let mut program = Program::trace("a compiled program", inputs, constants, effects, |operands| {
             let Operands { inputs, constants, key } = operands;
@@ -244,7 +247,7 @@ impl Recording {
                 values.filter_map(|(slot, value)| Some(((*slot)?, *value))).collect();
             values.extend(blanks.iter().map(|(slot, ty)| (*slot, hlo::full(ty.dtype, &ty.shape, 0))));
             let mut unpack = Scalars::unpacker(words, doubles);
-            let reports = link::wire(&graph.steps, &mut values, &results, |at, dtype| match scalars[at as usize] {
+            let reports = link::wire(&graph.steps, &mut values, &results, |at, dtype| match scalars[at as usize].1 {
                 Some(Word { draw, word }) => key.after(hlo::constant(DType::I64, draw as i64)).0[word],
                 None => unpack(dtype),
             });
@@ -255,8 +258,25 @@ impl Recording {
         let function = Arc::get_mut(&mut program.function).expect("it is new");
         function.traits.ops += graph.steps.len();
         function.predecessors = predecessors;
+        if form == Form::InBlocks && program.effects.draws == 0 {
+            let ends = Ends { operands: &slots, results: &results, writes: &program.layout.writes };
+            program.chain = Some(Chain::new(stream, &mut graph, &ends, |steps| numbers(steps, &scalars))?);
+        }
         Ok(program)
     }
+}
+
+/// The scalars of `steps` that are not random, in order.
+fn numbers(steps: &[Step], scalars: &[(u64, Option<Word>)]) -> Scalars {
+    let mut numbers = Scalars::default();
+    for step in steps {
+        for (&at, ty) in step.action.scalars.iter().zip(&step.action.function.parameters[step.inputs.len()..]) {
+            if let (bits, None) = scalars[at as usize] {
+                numbers.push(bits, ty.dtype);
+            }
+        }
+    }
+    numbers
 }
 
 /// For each result, the operand whose buffer it should take if that is spare: the one that it overwrites, or else the

@@ -2,10 +2,11 @@
 //!
 //! A program is written in StableHLO (`text`), captured from calls of ops (`capture`), or made of other programs
 //! (`control`). Running one records it, so it is fused, cached and given donations as ops are. A graph (`replay`) is a
-//! captured program together with the storages that it runs on.
+//! captured program together with the storages that it runs on. A `chain` is one that runs block by block.
 
 mod bindings;
 mod capture;
+mod chain;
 mod control;
 mod replay;
 mod standalone;
@@ -14,8 +15,8 @@ mod text;
 use std::sync::Arc;
 
 pub(super) use bindings::Bindings;
-pub use capture::Capture;
 pub(super) use capture::Draws;
+pub use capture::{Capture, Form};
 pub use replay::Replay;
 pub(super) use replay::{REPLAY, not_in_a_graph};
 use smallvec::SmallVec;
@@ -46,6 +47,8 @@ pub struct Program {
     feeds: Vec<Feed>,
     effects: Effects,
     layout: Layout,
+    /// If set, it is what runs, except inside another program.
+    chain: Option<chain::Chain>,
 }
 
 /// What a run does besides computing values.
@@ -152,6 +155,7 @@ impl Program {
             function: function.into(),
             effects,
             layout,
+            chain: None,
         })
     }
 
@@ -195,7 +199,8 @@ impl Program {
         self.check(stream, inputs)?;
         stats::OPS.increment();
         stream.record(|recorder| {
-            if !replicas::exist() {
+            // A chain's programs do not depend on what surrounds it, so it keeps replicas alike by itself.
+            if !replicas::exist() || self.chain.is_some() {
                 return self.record(recorder, inputs);
             }
             let written: Vec<&Tensor> = self.layout.writes.iter().map(|&(at, _)| inputs[at]).collect();
@@ -209,7 +214,12 @@ impl Program {
     }
 
     fn record(&self, recorder: &mut Recorder<'_>, inputs: &[&Tensor]) -> Result<Vec<Tensor>> {
-        let values = if self.function.results.is_empty() { Arrays::new() } else { self.append(recorder, inputs)? };
+        let chain = self.chain.as_ref().filter(|_| recorder.tape().capture.is_none());
+        let values = match chain {
+            Some(chain) => chain.run(recorder, &inputs.iter().copied().chain(&self.constants).collect::<Vec<_>>())?,
+            None if self.function.results.is_empty() => Arrays::new(),
+            None => self.append(recorder, inputs)?,
+        };
         for &(input, value) in &self.layout.writes {
             recorder.write(inputs[input], values[value].clone())?;
         }
@@ -225,7 +235,7 @@ impl Program {
                 }
             });
         }
-        for &(written, value) in &self.layout.writes {
+        for &(written, value) in self.layout.writes.iter().filter(|_| chain.is_none()) {
             self.operands.binary_search(&written).into_iter().for_each(|at| values[value].mark_if_only_update_of(at));
         }
         let output = |(storage, view): &(usize, Geometry)| {

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use super::bindings::Bound;
-use super::{Capture, Draws, Program};
+use super::{Capture, Draws, Form, Program};
 use crate::hlo::Tuple;
 use crate::pjrt::wait;
 use crate::runtime::tape::Tape;
@@ -51,7 +51,7 @@ impl Replay {
     pub fn end(&self) -> Result<()> {
         let capture = self.capture.lock().take().ok_or_else(|| error!(InvalidArgument, "the capture has ended"))?;
         let Bound { inputs, tensors, blanks, updated } = self.stop(&capture)?;
-        let program = Program { name: REPLAY, ..capture.finish(inputs, blanks, &[])? };
+        let program = Program { name: REPLAY, ..capture.finish(inputs, blanks, &[], Form::Whole)? };
         *self.watched.lock() = updated;
         self.program.get_or_init(|| (program, tensors));
         Ok(())

@@ -46,6 +46,7 @@ impl Program {
             feeds: Vec::new(),
             effects: Effects::default(),
             layout: Layout::plain(&outputs),
+            chain: None,
         })
     }
 

@@ -1759,6 +1759,23 @@ inline Tensor ormqr(const Tensor& self, const Tensor& input2, const Tensor& inpu
   return op.one({self, input2, input3, left, transpose});
 }
 
+// paged_attention(Tensor query, Tensor key_cache, Tensor value_cache, Tensor page_table, Tensor rows, Tensor
+// query_bounds, Tensor key_lengths, float? scale=None, int? window=None, float? soft_cap=None) -> Tensor
+inline Tensor paged_attention(const Tensor& query, const Tensor& key_cache, const Tensor& value_cache,
+                              const Tensor& page_table, const Tensor& rows, const Tensor& query_bounds,
+                              const Tensor& key_lengths, std::optional<double> scale = {},
+                              std::optional<int64_t> window = {}, std::optional<double> soft_cap = {}) {
+  static const Op op("paged_attention");
+  return op.one({query, key_cache, value_cache, page_table, rows, query_bounds, key_lengths, scale, window, soft_cap});
+}
+
+// paged_cache_write(Tensor(a!) key_cache, Tensor(b!) value_cache, Tensor key, Tensor value, Tensor slots) -> ()
+inline void paged_cache_write(const Tensor& key_cache, const Tensor& value_cache, const Tensor& key,
+                              const Tensor& value, const Tensor& slots) {
+  static const Op op("paged_cache_write");
+  op({key_cache, value_cache, key, value, slots});
+}
+
 // permute(Tensor(a) self, int[] dims) -> Tensor(a)
 inline Tensor permute(const Tensor& self, List<int64_t> dims) {
   static const Op op("permute");

@@ -60,11 +60,18 @@ def is_capturing() -> bool:
     return bool(adapter.call("is_capturing"))
 
 
-def capture(function: Callable[..., Sequence[Tensor]], inputs: Sequence[Tensor], device: int | None = None) -> Program:
+def capture(
+    function: Callable[..., Sequence[Tensor]],
+    inputs: Sequence[Tensor],
+    device: int | None = None,
+    *,
+    in_blocks: bool = False,
+) -> Program:
     """The program that does what `function` does to tensors like `inputs`, of which only the geometry is read.
 
     Other tensors that it reads are kept as they are now. It raises NotImplementedError if the function reads a value on
     the host, which an op does if it has no lowering, or if its shapes depend on its data. Captures may be nested.
+    With `in_blocks` like layers share a program, and a call launches at once.
     """
     if device is None:
         device = next(
@@ -75,4 +82,5 @@ def capture(function: Callable[..., Sequence[Tensor]], inputs: Sequence[Tensor],
         results: Any = function(*map(capturing.input_like, inputs))
         outputs = [from_torch(x.detach().resolve_conj().resolve_neg()) for x in results]
     handles = (ctypes.c_void_p * len(outputs))(*(x._as_parameter_ for x in outputs))
-    return Program(device, _c.lib.capture_end, capturing, handles, len(handles))
+    end = _c.lib.internal_capture_end_in_blocks if in_blocks else _c.lib.capture_end
+    return Program(device, end, capturing, handles, len(handles))

@@ -1,0 +1,71 @@
+"""The paged KV cache of a model, its table of pages, and the memory that there is for it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from torchtpu._serving.staging import Staged, upload, zeros
+from torchtpu._torch import devices, memory
+
+_ENTRIES_AT_ONCE = 256
+# A plugin that reports no limit takes the host's memory, which the rest of the machine needs too.
+_SHARE_OF_THE_HOST = 1 / 8
+# The cache's shape is part of the programs, so a few bytes more in use must not change it.
+_GRAIN = 64 << 20
+
+
+@dataclass(frozen=True)
+class LayerShape:
+    heads: int
+    key_features: int
+    value_features: int
+    dtype: torch.dtype
+
+
+def room_for_cache(share: float, reserve: int, ranks: int) -> int:
+    """The bytes that are left of `share` of the device, after the tensors so far and `reserve`."""
+    if not (total := devices.get_device_properties().total_memory):
+        host = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        return int(host * _SHARE_OF_THE_HOST * share / ranks) // _GRAIN * _GRAIN
+    devices.synchronize()
+    return max(int(total * share) - memory.memory_allocated() - reserve, 0) // _GRAIN * _GRAIN
+
+
+class Cache:
+    def __init__(self, layers: Mapping[str, LayerShape], pages: int, page_size: int, seats: int, longest: int) -> None:
+        self.page_size = page_size
+        self.layers = list(layers)
+        self.tensors = [
+            zeros(pages, page_size, layer.heads, features, dtype=layer.dtype)
+            for layer in layers.values()
+            for features in (layer.key_features, layer.value_features)
+        ]
+        """The keys and then the values of each layer."""
+        self._table = zeros(seats + 1, -(-longest // page_size), dtype=torch.int32)
+        self._spare_entry = (seats, 0, 0)
+        self._entries: list[tuple[int, int, int]] = []
+        self._write = Staged(_write_entries)
+
+    def assign(self, seat: int, first: int, pages: Sequence[int]) -> None:
+        """Makes `pages` those of a seat's sequence, from its page `first` on."""
+        columns = range(first, self._table.shape[1])
+        self._entries += [(seat, column, page) for column, page in zip(columns, pages, strict=False)]
+
+    def table(self) -> Tensor:
+        """A row of pages for each seat, and a spare row. Only what has changed is uploaded."""
+        entries, self._entries = self._entries, []
+        for start in range(0, len(entries), _ENTRIES_AT_ONCE):
+            some = entries[start : start + _ENTRIES_AT_ONCE]
+            some += [self._spare_entry] * (_ENTRIES_AT_ONCE - len(some))
+            self._write(_ENTRIES_AT_ONCE, self._table, upload(np.array(some, np.int32)))
+        return self._table
+
+
+def _write_entries(_: int, table: Tensor, entries: Tensor) -> list[Tensor]:
+    seats, columns, pages = entries.unbind(1)
+    table[seats, columns] = pages
+    return []

@@ -111,6 +111,7 @@ fuzz: $(addprefix fuzz-,$(FUZZ_TARGETS)) ## Fuzz each of FUZZ_TARGETS for FUZZ_S
 
 include fuzz/fuzz.mk
 include tests/portable/portable.mk
+include tests/serving/serving.mk
 
 .PHONY: soak
 soak: build ## Train for 100,000 steps, and fail unless memory, handles and threads stay flat (slow)

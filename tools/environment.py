@@ -1,14 +1,16 @@
 """Makes the Python environments of a checkout. The makefiles and benches/backends.py say when.
 
 environment.py dependencies STAMP    the shared one, which holds requirements.txt
-environment.py checkout STAMP        .venv, which sees the shared one and this checkout's package
+environment.py checkout STAMP        one, such as .venv, that sees this Python's packages and this checkout's
 environment.py peer STAMP            a benchmark peer's: the folder NAME holds benches/peers/NAME.txt
 environment.py example STAMP         a folder for PYTHONPATH: NAME holds examples/NAME/requirements.txt
+environment.py engine STAMP          a serving engine's: the folder NAME holds tests/serving/NAME.txt
 environment.py portable STAMP        Python 3.12 with tests/portable/requirements.txt
 """
 
 import ast
 import fcntl
+import functools
 import os
 import shutil
 import subprocess
@@ -78,11 +80,11 @@ def install_pins(pins: Path, *options: str | Path) -> None:
     subprocess.run([*install, *options, "-r", pins], env=uv_environment([sys.executable, "-m", "pip"]), check=True)
 
 
-def install_peer(stamp: Path) -> None:
-    """The development environment's Python runs this."""
+def install_apart(lists: str, stamp: Path) -> None:
+    """An environment with the pins that the folder `lists` has for it. The development one's Python runs this."""
     folder = stamp.parent
     venv.create(folder, clear=True, symlinks=True)
-    install_pins(ROOT / f"benches/peers/{folder.name}.txt", "--python", folder / "bin/python")
+    install_pins(ROOT / lists / f"{folder.name}.txt", "--python", folder / "bin/python")
     stamp.touch()
 
 
@@ -165,7 +167,8 @@ if __name__ == "__main__":
     commands = {
         "dependencies": install_dependencies,
         "checkout": make_checkout_environment,
-        "peer": install_peer,
+        "peer": functools.partial(install_apart, "benches/peers"),
+        "engine": functools.partial(install_apart, "tests/serving"),
         "example": install_example,
         "portable": install_portable,
     }

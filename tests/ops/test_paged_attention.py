@@ -62,12 +62,19 @@ MIXED = [(1, 700), (150, 150), (0, 0), (1, 1), (70, 333), (1, 64), (2, 129), (1,
     [
         ({}, {}),
         ({"page": 1, "heads": (3, 3)}, {"window": 1}),
-        ({"page": 24, "heads": (6, 1), "features": (8, 5)}, {"window": 100, "soft_cap": 1.5, "scale": 0.7}),
+        ({"page": 24, "heads": (9, 1), "features": (8, 5)}, {"window": 100, "soft_cap": 1.5, "scale": 0.7}),
         ({"page": 256, "dtype": torch.bfloat16}, {"window": 10**12}),
     ],
 )
 def test_prefill_and_decode_together(shape, options):
     Case(MIXED, **shape).check(**options)
+
+
+def test_an_int16_cache_holds_the_bits_of_narrow_floats():
+    case = Case(MIXED, dtype=torch.bfloat16)
+    plain = ops.paged_attention(*case.operands()).cpu()
+    case.caches = [cache.view(torch.int16) for cache in case.caches]
+    assert torch.equal(ops.paged_attention(*case.operands()).cpu(), plain)
 
 
 def test_new_lengths_compile_nothing():
@@ -143,6 +150,7 @@ def test_bad_operands_are_errors():
         ([query[:, :3], keys, values, *places], {}, "a multiple of their heads"),
         ([query, keys[0], values, *places], {}, "the caches must have one shape"),
         ([*operands[:-1], places[-1].long()], {}, "key_lengths must be int32"),
+        ([query, keys.short(), values.short(), *places], {}, "a cache of int16 cannot hold float32"),
         (operands, {"window": 0}, "window must be positive"),
         (operands, {"soft_cap": 0.0}, "soft_cap must be positive"),
         ([x.cpu() for x in operands], {}, "takes tpu tensors"),

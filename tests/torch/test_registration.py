@@ -15,13 +15,14 @@ def schemas():
     core.torchtpu_op_count.restype = ctypes.c_size_t
     core.torchtpu_op_at.restype = ctypes.c_void_p
     core.torchtpu_op_schema.restype = ctypes.c_char_p
+    core.torchtpu_internal_op_is_own.restype = ctypes.c_bool
     found = {}
     for index in range(core.torchtpu_op_count()):
         op = ctypes.c_void_p()
         assert core.torchtpu_op_at(ctypes.c_size_t(index), ctypes.byref(op)) is None
         text = "aten::" + core.torchtpu_op_schema(op).decode()
-        # The collectives have no ATen op.
-        if "Communicator " not in text:
+        # The collectives and the table's own ops have no ATen op.
+        if "Communicator " not in text and not core.torchtpu_internal_op_is_own(op):
             found[text.partition("(")[0]] = torch._C.parse_schema(text)
     assert found
     return found

@@ -25,6 +25,12 @@ def register_torch() -> None:
     _register(retry_failed_build=True)
 
 
+def is_registered() -> bool:
+    """Whether "tpu" is a PyTorch device, once `import torch` has had its chance to make it one."""
+    importlib.import_module("torch")
+    return _registered
+
+
 def autoload() -> None:
     """The `torch.backends` entry point. An exception from here would fail `import torch`."""
     try:

@@ -11,9 +11,11 @@ use crate::ops::matmul::contract;
 use crate::ops::prelude::*;
 use crate::ops::table::replacement;
 
-/// The keys in a block, and the jobs in a turn, for sequences with one query.
+/// For the sequences that have one query, and for the others.
 const DECODE: Cut = Cut { queries: 1, keys: 64, jobs: 8 };
-const PREFILL: Cut = Cut { queries: 64, keys: 128, jobs: 1 };
+const PREFILL: Cut = Cut { queries: 64, keys: 128, jobs: 4 };
+/// So few queries for each key head are not worth a matrix product, for which the keys would be transposed.
+const FEW_QUERIES: i64 = 8;
 
 pub fn register(t: &mut Table) {
     t.own_op(
@@ -36,8 +38,7 @@ fn paged_attention(
     window: Option<i64>,
     soft_cap: Option<f64>,
 ) -> Value {
-    let pages = Pages::of(keys, values);
-    require_same_dtype(&[query, keys]);
+    let pages = Pages::of(keys, values, query);
     require!(
         query.rank() == 3 && query.size(1) % keys.size(2) == 0 && query.size(2) == keys.size(3),
         "the query must be (tokens, heads, features), with the keys' features and a multiple of their heads, \
@@ -255,7 +256,11 @@ impl Attention {
         let pages = self.table.gather(&[0, 1], &[column(jobs.row).broadcast(&page.shape()), page]);
         let pages = is_needed.select(pages, 0);
         let [keys, values] = [self.keys, self.values].map(|cache| {
-            cache.gather(&[0], &[pages]).reshape(&[cut.jobs, cut.keys, cache.size(2), cache.size(3)]).move_dim(2, 1)
+            cache
+                .gather(&[0], &[pages])
+                .bitcast(self.query.dtype())
+                .reshape(&[cut.jobs, cut.keys, cache.size(2), cache.size(3)])
+                .move_dim(2, 1)
         });
         let key = column(block) * cut.keys + along(cut.keys);
         let is_key = (key.ge(first_key) & key.lt(end)).reshape(&[cut.jobs, 1, cut.keys, 1]);
@@ -263,7 +268,12 @@ impl Attention {
         let (heads, features) = (self.keys.size(2), self.query.size(2));
         let query = self.query.gather(&[0], &[column(jobs.first_token) + along(cut.queries)]);
         let query = query.reshape(&[cut.jobs, cut.queries, heads, self.query.size(1) / heads, features]).move_dim(2, 1);
-        let scores = contract(query, keys, &[(0, 0), (1, 1)], &[(4, 3)]) * self.scale;
+        let products = if query.size(2) * query.size(3) <= FEW_QUERIES {
+            (query.widen().unsqueeze(4) * keys.widen().unsqueeze(2).unsqueeze(2)).sum(&[5])
+        } else {
+            contract(query, keys, &[(0, 0), (1, 1)], &[(4, 3)])
+        };
+        let scores = products * self.scale;
         let scores = self.soft_cap.map_or(scores, |cap| (scores / cap).tanh() * cap);
         let distance = (column(jobs.position) + along(cut.queries)).unsqueeze(2) - key.unsqueeze(1);
         let is_seen = self.window.map_or(distance.ge(0), |window| distance.ge(0) & distance.lt(window));

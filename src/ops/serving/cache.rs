@@ -1,4 +1,7 @@
 //! The KV cache: keys and values of shape (pages, page size, heads, features), in which a token has a slot.
+//!
+//! It may be int16, and hold the bits of 16-bit floats. XLA's CPU compiler converts the whole of a bfloat16 array to
+//! float32 and back in order to write one element, and to bitcast it here would copy it.
 
 use super::require_ints;
 use crate::ops::prelude::*;
@@ -7,8 +10,9 @@ pub fn register(t: &mut Table) {
     t.own_op(
         "paged_cache_write(Tensor(a!) key_cache, Tensor(b!) value_cache, Tensor key, Tensor value, Tensor slots) -> ()",
         |key_cache: Mutable, value_cache: Mutable, key: Value, value: Value, slots: Value| {
-            let Pages { count, size } = Pages::of(*key_cache, *value_cache);
-            require_same_dtype(&[*key_cache, key, value]);
+            let Pages { count, size } = Pages::of(*key_cache, *value_cache, key);
+            require_same_dtype(&[key, value]);
+            let [key, value] = [key, value].map(|x| x.bitcast(key_cache.dtype()));
             require_ints("slots", slots, slots.numel());
             let message = format!("slot {{}} is beyond a cache of {count} pages of {size}");
             check(slots.ge(count * size), slots, ErrorKind::OutOfRange, message);
@@ -27,7 +31,8 @@ pub struct Pages {
 }
 
 impl Pages {
-    pub fn of(keys: Value, values: Value) -> Self {
+    /// `like` has the dtype of what the caches hold.
+    pub fn of(keys: Value, values: Value, like: Value) -> Self {
         let is_cache = |x: Value| x.rank() == 4 && x.numel() > 0;
         require!(
             is_cache(keys) && is_cache(values) && keys.shape()[..3] == values.shape()[..3],
@@ -35,8 +40,15 @@ impl Pages {
             keys.show(),
             values.show()
         );
-        require_float(keys);
+        require_float(like);
         require_same_dtype(&[keys, values]);
+        let holds_bits = keys.dtype() == I16 && like.dtype().size() == 2;
+        require!(
+            holds_bits || keys.dtype() == like.dtype(),
+            "a cache of {} cannot hold {}",
+            keys.dtype(),
+            like.dtype()
+        );
         let (count, size) = (keys.size(0), keys.size(1));
         require!(count * size <= i32::MAX.into(), "a cache has under 2^31 slots, got {}", keys.show());
         Self { count, size }

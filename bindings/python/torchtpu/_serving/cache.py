@@ -1,6 +1,5 @@
 """The paged KV cache of a model, its table of pages, and the memory that there is for it."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,10 +11,12 @@ from torchtpu._serving.staging import Staged, upload, zeros
 from torchtpu._torch import devices, memory
 
 _ENTRIES_AT_ONCE = 256
-# A plugin that reports no limit takes the host's memory, which the rest of the machine needs too.
+# The CPU plugin takes the host's memory, which the rest of the machine needs too.
 _SHARE_OF_THE_HOST = 1 / 8
 # The cache's shape is part of the programs, so a few bytes more in use must not change it.
 _GRAIN = 64 << 20
+# The CPU plugin would convert the whole of a narrow cache at each write.
+_STORED_AS = {torch.bfloat16: torch.int16, torch.float16: torch.int16}
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,12 @@ class LayerShape:
 
 def room_for_cache(share: float, reserve: int, ranks: int) -> int:
     """The bytes that are left of `share` of the device, after the tensors so far and `reserve`."""
-    if not (total := devices.get_device_properties().total_memory):
-        host = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        return int(host * _SHARE_OF_THE_HOST * share / ranks) // _GRAIN * _GRAIN
     devices.synchronize()
-    return max(int(total * share) - memory.memory_allocated() - reserve, 0) // _GRAIN * _GRAIN
+    free, total = memory.mem_get_info()
+    room = total * share - (total - free) - reserve
+    if devices.get_device_properties().platform == "cpu":
+        room = min(room, total * share * _SHARE_OF_THE_HOST) / ranks
+    return max(int(room), 0) // _GRAIN * _GRAIN
 
 
 class Cache:
@@ -40,7 +42,7 @@ class Cache:
         self.page_size = page_size
         self.layers = list(layers)
         self.tensors = [
-            zeros(pages, page_size, layer.heads, features, dtype=layer.dtype)
+            zeros(pages, page_size, layer.heads, features, dtype=_STORED_AS.get(layer.dtype, layer.dtype))
             for layer in layers.values()
             for features in (layer.key_features, layer.value_features)
         ]

@@ -15,6 +15,8 @@ from torchtpu._torch.compile.capture import capture
 
 Ints = NDArray[np.int32]
 
+_FEW_TOKENS = 256
+
 _logger = logging.getLogger("torchtpu")
 
 
@@ -65,9 +67,12 @@ class _WeightsFirst(TorchFunctionMode):
 
 
 def _linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    if input.numel() > _FEW_TOKENS * input.shape[-1]:
+        return torch.nn.functional.linear(input, weight, bias)
     columns = input.reshape(-1, input.shape[-1]).t()
     product = weight @ columns if bias is None else torch.addmm(bias[:, None], weight, columns)
-    return product.t().contiguous().view(*input.shape[:-1], -1)
+    # The factor is an argument of the program, and keeps XLA from turning the product round again.
+    return (product * 1).t().contiguous().view(*input.shape[:-1], -1)
 
 
 def upload(array: NDArray[Any]) -> Tensor:

@@ -1,0 +1,1 @@
+"""The serving benchmark. Its server is also the one that `tests/serving` starts."""

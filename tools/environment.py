@@ -17,6 +17,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from collections.abc import Callable
 from pathlib import Path
 
 if sys.version_info < (3, 11):  # noqa: UP036
@@ -164,7 +165,7 @@ def make_checkout_environment(stamp: Path) -> None:
 
 if __name__ == "__main__":
     command, stamp_path = sys.argv[1:]
-    commands = {
+    commands: dict[str, Callable[[Path], None]] = {
         "dependencies": install_dependencies,
         "checkout": make_checkout_environment,
         "peer": functools.partial(install_apart, "benches/peers"),

@@ -20,7 +20,7 @@ from benches.serving.clients import Reply, Request, Transformers, ask_server
 from benches.serving.server import MODEL, Server, download_model
 
 PAGE = ROOT / "docs/serving-speed.md"
-REQUESTS, LEAST_SPEED_UP, MOST_CHANGE, FEW_PAGES = 16, 1.5, 0.1, 400
+REQUESTS, LEAST_SPEED_UP, MOST_CHANGE, FEW_PAGES = 16, 1.5, 0.1, 100
 Client = Callable[[Sequence[Request]], list[Reply]]
 
 
@@ -81,7 +81,9 @@ def compare(server: Server, model: Path, rounds: int) -> str:
         target = verdict(f"{LEAST_SPEED_UP}×", ours / theirs >= LEAST_SPEED_UP) if len(rows) == 1 else ""
         rows.append([name, f"{ours:.0f} tokens/s", f"{theirs:.0f} tokens/s", f"{ours / theirs:.2f}×", target])
         ours, theirs = (statistics.median(map(first_token, own)) for own in both)
-        rows.append(["… median time to the first token", f"{ours:.2f} s", f"{theirs:.2f} s", f"{theirs / ours:.2f}×", ""])
+        rows.append(
+            ["… median time to the first token", f"{ours:.2f} s", f"{theirs:.2f} s", f"{theirs / ours:.2f}×", ""]
+        )
     return table(*rows)
 
 
@@ -107,7 +109,11 @@ def main() -> None:
         logs = (Path(folder, f"{number}.log") for number in itertools.count())
 
         def start(*flags: str, cache: str = "shared") -> Server:
-            variables = {"TORCHTPU_CACHE_DIR": f"{folder}/{cache}", "TORCHTPU_PLUGIN": "cpu", "TORCHTPU_FALLBACK": "error"}
+            variables = {
+                "TORCHTPU_CACHE_DIR": f"{folder}/{cache}",
+                "TORCHTPU_PLUGIN": "cpu",
+                "TORCHTPU_FALLBACK": "error",
+            }
             variables["PYTHONPYCACHEPREFIX"] = str(build_cache() / "bytecode")
             return Server(model, *flags, log=next(logs), variables=variables)
 

@@ -180,8 +180,10 @@ def test_a_kernel_can_take_its_place(run_python, rehearsal_env):
         from ops.test_paged_attention import MIXED, Case, ops
 
         def kernel(operands):
-            types = [f"tensor<{'x'.join(map(str, x.shape))}x{'f32' if x.is_floating_point() else 'i32'}>" for x in operands]
-            parameters = ", ".join(f"%x{at}: {ty}" for at, ty in enumerate([*types, "tensor<f32>", "tensor<i32>", "tensor<f32>"]))
+            names = {torch.float32: "f32", torch.int32: "i32"}
+            types = [f"tensor<{'x'.join(map(str, x.shape))}x{names[x.dtype]}>" for x in operands]
+            types += ["tensor<f32>", "tensor<i32>", "tensor<f32>"]
+            parameters = ", ".join(f"%x{at}: {ty}" for at, ty in enumerate(types))
             return torchtpu.Program(f'''func.func @main({parameters}) -> {types[0]} {{
               %scale = stablehlo.broadcast_in_dim %x7, dims = [] : (tensor<f32>) -> {types[0]}
               %y = stablehlo.multiply %x0, %scale : {types[0]}

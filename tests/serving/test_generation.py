@@ -57,7 +57,13 @@ def test_as_chat(server, reference):
 
 @pytest.mark.parametrize("scheduling", ["--async-scheduling", "--no-async-scheduling"])
 def test_with_a_cache_so_small_that_requests_are_preempted(serve, reference, scheduling):
-    flags = "--num-gpu-blocks-override=20", "--max-model-len=256", "--max-num-batched-tokens=32", scheduling
+    flags = (
+        "--num-gpu-blocks-override=20",
+        "--block-size=16",
+        "--max-model-len=256",
+        "--max-num-batched-tokens=32",
+        scheduling,
+    )
     with serve(download_model(), *flags) as server:
         prompts = [passage(50 * at, 20 + 3 * at) for at in range(8)]
         reference.assert_serves(server, prompts, [60] * 8)

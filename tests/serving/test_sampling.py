@@ -81,7 +81,11 @@ def test_penalties_and_biases(server, reference, prompt):
 
 
 def test_allowed_tokens(server, prompt):
-    assert set(server.complete(prompt, temperature=2, max_tokens=30, seed=0, allowed_token_ids=[500, 501]).tokens) == {
+    assert set(
+        server.complete(
+            prompt, temperature=2, frequency_penalty=1, max_tokens=30, seed=0, allowed_token_ids=[500, 501]
+        ).tokens
+    ) == {
         500,
         501,
     }

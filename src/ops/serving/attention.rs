@@ -47,7 +47,7 @@ fn paged_attention(
         keys.show()
     );
     require!(
-        table.dtype() == I32 && table.rank() == 2 && table.size(1) * pages.size < 1 << 30,
+        table.dtype() == I32 && table.rank() == 2 && table.size(1) < (1 << 30) / pages.size,
         "page_table must be an int32 matrix whose rows hold under 2^30 tokens, got {}",
         table.ty()
     );
@@ -192,8 +192,9 @@ impl Attention {
         let [nothing, no_sum] = [1, output.size(2)].map(|features| full(output.dtype().widened(), &shape(features), 0));
         let start = [output, constant(I32, 0), full(I32, &[1], -1), nothing, nothing, no_sum];
         // For the estimate of its cost, every row of the table is half full.
-        let mean = parts_of(tokens, cut.queries) * self.table.size(1) * self.pages.size / (2 * cut.keys * cut.jobs);
-        let end = hlo::repeat_until((turns, mean as f64), &start, |turn, state| {
+        let blocks = (self.table.size(1) * self.pages.size) as f64 / (2 * cut.keys) as f64;
+        let mean = (tokens as f64 / cut.queries as f64).ceil() * blocks / cut.jobs as f64;
+        let end = hlo::repeat_until((turns, mean), &start, |turn, state| {
             let &[output, bad_page, last_tile, peak, total, sum] = state else { unreachable!("as in `start`") };
             let job = turn * cut.jobs + iota(I32, &[cut.jobs], 0);
             let tile = count_reached(job_ends, job);
@@ -294,8 +295,4 @@ fn count_reached(ends: Value, places: Value) -> Value {
 
 fn parts(whole: Value, part: i64) -> Value {
     (whole + (part - 1)) / part
-}
-
-fn parts_of(whole: i64, part: i64) -> i64 {
-    (whole + part - 1) / part
 }

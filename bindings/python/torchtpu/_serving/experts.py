@@ -15,6 +15,6 @@ def mix(
     ends = (experts <= numbers[:, None]).sum(1, dtype=torch.int32)
     order = order.int()
     results = torch._grouped_mm(activate(torch._grouped_mm(x[order // chosen.shape[1]], up, ends)), down, ends)
-    by_token = torch.zeros_like(results).index_put_((order,), results).unflatten(0, chosen.shape)  # type: ignore[no-untyped-call]
+    by_token = torch.zeros_like(results).index_put_((order,), results).unflatten(0, chosen.shape)
     summed: Tensor = (by_token.float() * weights[:, :, None]).sum(1)
     return summed.to(x.dtype)

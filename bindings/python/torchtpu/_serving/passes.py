@@ -111,7 +111,7 @@ class Passes:
         return self._forward(size, upload(packed), self._last_sampled, self._cache.table(), *self._cache.tensors)[0]
 
     def gather(self, hidden: Tensor, shares: Sequence[tuple[int, int, float]], states: Tensor | None = None) -> Tensor:
-        """`states`, or else zeros, after adding for each `(token, row, weight)` that much of a token's state to a row."""
+        """`states`, or else zeros, with so much of a token's state added to a row for each `(token, row, weight)`."""
         if self._no_states is None:
             self._no_states = zeros(self._seats + 1, hidden.shape[1], dtype=torch.float32)
         plan = np.zeros((2, len(hidden)), np.float32)
@@ -132,7 +132,7 @@ class Passes:
     def _run_model(
         self, size: int, packed: Tensor, last_sampled: Tensor, table: Tensor, *caches: Tensor
     ) -> list[Tensor]:
-        tokens, positions, seats, rows, key_lengths, bounds = packed.split(self._lengths(size))  # type: ignore[no-untyped-call]
+        tokens, positions, seats, rows, key_lengths, bounds = packed.split(self._lengths(size))
         tokens = torch.where(tokens == LAST_SAMPLED, last_sampled[seats], tokens)
         page_size = self._cache.page_size
         slots = table[seats, positions // page_size] * page_size + positions % page_size

@@ -68,7 +68,7 @@ class Sampler:
         # For each seat, its settings and then its row of the tables. The spare one adjusts nothing.
         self._floats, self._ints = np.zeros((seats + 1, 6), np.float32), np.zeros((seats + 1, 5), np.int32)
         self.admit(self._spare, Settings(seed=0, temperature=0), np.zeros(0, np.int32), 0)
-        self._head = Staged(lambda size, states: [head(states[:size]).float().contiguous()])
+        self._head = Staged(lambda size, states: [head(states[:size]).float()])
         self._set_rows, self._constrain, self._adjust = Staged(_set_rows), Staged(_constrain), Staged(_adjust)
         self._choose, self._score = Staged(_choose), Staged(self._run_score)
 

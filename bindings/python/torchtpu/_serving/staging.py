@@ -48,7 +48,8 @@ class Staged:
     def _stage(self, size: int, tensors: Sequence[Tensor]) -> Callable[..., Sequence[Tensor]]:
         def run(*tensors: Tensor) -> Sequence[Tensor]:
             with torch.no_grad(), torch.compiler.set_stance("force_eager"), _WeightsFirst():
-                return self._function(size, *tensors)
+                # To read a result that is a view would take a program of its own, which no warm-up settles.
+                return [x.clone(memory_format=torch.contiguous_format) for x in self._function(size, *tensors)]
 
         if self._can_capture:
             try:

@@ -106,9 +106,9 @@ class Worker(WorkerBase):
         start = time.perf_counter()
         if not self.model_config.enforce_eager:
             is_silent = self.rank != 0 or not self.load_config.use_tqdm_on_load
-            for warm_up in tqdm(list(self._task.warm_ups()), desc="Warming up", unit="size", disable=is_silent):
-                warm_up()
-            devices.synchronize()
+            steps = [*self._task.warm_ups(), devices.synchronize]
+            for step in tqdm(steps, desc="Warming up", disable=is_silent):
+                step()
         return CompilationTimes(language_model=time.perf_counter() - start, encoder=0.0)
 
     def execute_model(self, scheduler_output: Any) -> Any:

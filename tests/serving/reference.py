@@ -18,6 +18,10 @@ FAMILIES = {
     "qwen3": DECODER | {"head_dim": 32},
     "gemma2": GEMMA | {"attn_logit_softcapping": 2.0, "final_logit_softcapping": 8.0},
     "gemma3_text": GEMMA | {"layer_types": ["sliding_attention", "full_attention"] * 2},
+    "gemma4_text": DECODER
+    | {"head_dim": 16, "global_head_dim": 32, "sliding_window": 24, "num_kv_shared_layers": 2}
+    | {"layer_types": ["sliding_attention", "full_attention"] * 2}
+    | {"hidden_size_per_layer_input": 8, "vocab_size_per_layer_input": 49152},
     "gpt2": {"n_embd": 64, "n_layer": 4, "n_head": 4, "n_positions": 2048},
     "mixtral": DECODER | {"num_local_experts": 4, "num_experts_per_tok": 2},
     "qwen2_moe": DECODER

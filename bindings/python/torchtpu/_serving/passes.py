@@ -138,9 +138,7 @@ class Passes:
         slots = table[seats, positions // page_size] * page_size + positions % page_size
         slots = slots.masked_fill(seats == self._seats, -1)
         by_layer = {layer: caches[2 * at : 2 * at + 2] for at, layer in enumerate(self._cache.layers)}
-        # Copies, so that the first layer reads them by the same ops as the others, and shares their program.
-        bounds, key_lengths, rows = (x + 0 for x in (bounds, key_lengths, rows))
-        return [self._model(Batch(tokens, positions.long(), bounds, key_lengths, rows, slots, table, dict(by_layer)))]
+        return [self._model(Batch(tokens, positions.long(), bounds, key_lengths, rows, slots, table, by_layer))]
 
 
 def _add_states(_: int, states: Tensor, hidden: Tensor, plan: Tensor) -> list[Tensor]:

@@ -22,13 +22,20 @@ _POOLED: dict[type, Callable[[int], range]] = {
 }
 
 
-def find_pooler(model: Any, model_config: Any) -> Any:
+def find_pooler(model: Any, config: Any, *, has_cache: bool) -> Any:
     """The model's pooler for the task "embed"."""
-    task = model_config.get_pooling_task(tuple(sorted(model.pooler.get_supported_tasks())))
+    task = config.model_config.get_pooling_task(tuple(sorted(model.pooler.get_supported_tasks())))
     refuse([f"the pooling task {task!r}"] * (task != "embed"))
     pooler = getattr(model.pooler, "poolers_by_task", {}).get(task, model.pooler)
     method = type(getattr(pooler, "pooling", pooler))
     refuse([f"pooling by {method.__name__}"] * (method not in _POOLED))
+    # Only the last token's state is sure to be computed in a sequence's last step.
+    if has_cache and method is not LastPool:
+        cuts = {
+            "--enable-chunked-prefill": config.scheduler_config.enable_chunked_prefill,
+            "--enable-prefix-caching": config.cache_config.enable_prefix_caching,
+        }
+        refuse(f"{flag} with pooling by {method.__name__}" for flag, is_on in cuts.items() if is_on)
     return pooler
 
 
@@ -40,7 +47,7 @@ class Embedding:
         return (functools.partial(self._passes.warm_up, size) for size in self._passes.buckets.sizes)
 
     def admit(self, request: Request) -> None:
-        """vLLM schedules a sequence whole unless only its last token is pooled, so nothing is kept between steps."""
+        """Nothing is kept between steps: see `find_pooler`."""
 
     def execute(self, requests: Sequence[Request], chunks: Sequence[Chunk]) -> Any:
         rows = {request.seat: row for row, request in enumerate(requests)}

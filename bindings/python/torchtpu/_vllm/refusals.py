@@ -1,13 +1,14 @@
 """The features of vLLM that the device lacks. Each is refused by its name: at start-up, or for one request."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from importlib.metadata import entry_points
 from typing import Any
 
 from vllm.exceptions import VLLMValidationError
 
 # A setting's path in vLLM's configuration, the values that are served, and the name of what any other asks for.
-_SETTINGS: list[tuple[str, tuple[object, ...], str]] = [
+_SETTINGS: list[tuple[str, Container[object], str]] = [
     ("lora_config", (None,), "LoRA (--enable-lora)"),
     ("speculative_config", (None,), "speculative decoding (--speculative-config)"),
     ("watermark_config", (None,), "watermarking (--watermark-config)"),
@@ -45,7 +46,6 @@ _SETTINGS: list[tuple[str, tuple[object, ...], str]] = [
     ("parallel_config.numa_bind", (None, False), "--numa-bind"),
     ("parallel_config.nnodes", (1,), "several hosts (--nnodes)"),
     ("parallel_config.distributed_executor_backend", ("uni", "mp"), "this --distributed-executor-backend"),
-    ("cache_config.cache_dtype", ("auto",), "a cache of another dtype (--kv-cache-dtype)"),
     ("cache_config.kv_offloading_size", (None,), "offloading the cache (--kv-offloading-size)"),
     ("cache_config.kv_sharing_fast_prefill", (False,), "--kv-sharing-fast-prefill"),
     ("cache_config.prefix_match_unit", (None,), "--prefix-match-unit"),
@@ -60,6 +60,8 @@ _SETTINGS: list[tuple[str, tuple[object, ...], str]] = [
     ("model_config.enable_prompt_embeds", (False,), "prompt embeddings (--enable-prompt-embeds)"),
     ("model_config.logits_processors", (None, []), "custom logits processors (--logits-processors)"),
     ("model_config.logprobs_mode", ("raw_logprobs",), "a --logprobs-mode other than raw_logprobs"),
+    # A scored row is as wide as this allows, whatever its request asks for.
+    ("model_config.max_logprobs", range(257), "a --max-logprobs of -1 or above 256"),
     ("model_config.masked_token_ids", (None, []), "--masked-token-ids"),
     ("model_config.return_sampling_mask", (False,), "--return-sampling-mask"),
     ("model_config.use_fp64_gumbel", (False,), "--use-fp64-gumbel"),
@@ -68,6 +70,7 @@ _SETTINGS: list[tuple[str, tuple[object, ...], str]] = [
 ]
 # The front end in Rust would let any request through without `check_request`.
 _VARIABLES = ["VLLM_BATCH_INVARIANT", "VLLM_COMPUTE_NANS_IN_LOGITS", "VLLM_USE_RUST_FRONTEND"]
+_PROCESSORS = "vllm.logits_processors"
 _SAMPLING = [
     "bad_words",
     "logprob_token_ids",
@@ -78,6 +81,7 @@ _SAMPLING = [
 _ATTENTION = {
     "use_mla": "multi-head latent attention",
     "use_sparse": "sparse attention",
+    "use_rswa": "reference sliding-window attention (R-SWA)",
     "has_sink": "attention sinks",
     "use_mm_prefix": "attention to multimodal prefixes",
 }
@@ -93,6 +97,11 @@ def check_config(config: Any) -> None:
 
     settings = (it for it in _SETTINGS if config.model_config is not None or not it[0].startswith("model_config"))
     asked = [name for path, served, name in settings if operator.attrgetter(path)(config) not in served]
+    if model := config.model_config:
+        if config.cache_config.cache_dtype not in ("auto", str(model.dtype).removeprefix("torch.")):
+            asked.append("a cache of another dtype (--kv-cache-dtype)")
+        if model.runner_type == "generate":
+            asked += [f"the installed logits processor {it.name!r}" for it in entry_points(group=_PROCESSORS)]
     refuse(asked + [name for name in _VARIABLES if getattr(envs, name)])
 
 

@@ -27,7 +27,13 @@ class TpuPlatform(Platform):
     @classmethod
     def apply_config_platform_defaults(cls, vllm_config: "VllmConfig") -> None:
         from vllm.config import CompilationMode
+        from vllm.v1.attention.backends.registry import AttentionBackendEnum
 
+        model, attention = vllm_config.model_config, vllm_config.attention_config
+        # vLLM itself chooses this one for Gemma 4, since its others lack heads of two sizes.
+        is_gemma4 = model is not None and model.hf_text_config.model_type.startswith("gemma4")
+        if is_gemma4 and attention.backend is AttentionBackendEnum.TRITON_ATTN:
+            attention.backend = None
         refusals.check_config(vllm_config)
         # The runner captures the model as it is written, and the core fuses its ops.
         vllm_config.compilation_config.mode = CompilationMode.NONE

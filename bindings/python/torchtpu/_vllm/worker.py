@@ -52,13 +52,13 @@ class Worker(WorkerBase):
         self._layers = get_layers_from_vllm_config(self.vllm_config, AttentionLayerBase)
         kinds = {type(layer) for layer in self._layers.values()} - {Attention, EncoderOnlyAttention}
         refuse(sorted(f"layers of type {kind.__name__}" for kind in kinds))
+        refuse(["models that keep a state of their own for each request"] * hasattr(self._model, "get_model_state_cls"))
         self._seats = self.scheduler_config.max_num_seqs
         self._pooler = self._sampler = None
         if self.model_config.runner_type == "pooling":
-            self._pooler = find_pooler(self._model, self.model_config)
+            self._pooler = find_pooler(self._model, self.vllm_config, has_cache=bool(self.get_kv_cache_layer_configs()))
         else:
-            likeliest = self.vocab_size if self.model_config.max_logprobs == -1 else self.model_config.max_logprobs
-            self._sampler = Sampler(self._logits, self._seats, self.vocab_size, likeliest)
+            self._sampler = Sampler(self._logits, self._seats, self.vocab_size, self.model_config.max_logprobs)
         devices.synchronize()
 
     def get_model(self) -> Any:
@@ -125,8 +125,18 @@ class Worker(WorkerBase):
     def reset_encoder_cache(self) -> None:
         """Only multimodal models have one."""
 
+    def sleep(self, level: int = 1) -> None:
+        refuse(["sleep mode. vLLM has paused its scheduler, and serves nothing until you call wake_up()"])
+
+    def profile(self, *arguments: object, **options: object) -> None:
+        refuse(["profiling"])
+
+    def reload_weights(self, *arguments: object, **options: object) -> None:
+        refuse(["reloading weights"])
+
     def _forward(self, batch: Batch) -> Tensor:
-        with set_current_vllm_config(self.vllm_config), set_forward_context(batch, self.vllm_config, len(batch.tokens)):
+        config, by_layer = self.vllm_config, dict.fromkeys(self._layers, batch)
+        with set_current_vllm_config(config), set_forward_context(by_layer, config, len(batch.tokens)):
             hidden: Tensor = self._model(input_ids=batch.tokens, positions=batch.positions)
         return hidden
 

@@ -1,6 +1,6 @@
 """A model's passes over the tokens of many sequences, which lie end to end."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -41,7 +41,7 @@ class Batch:
     rows: Tensor
     slots: Tensor
     table: Tensor
-    caches: dict[str, Sequence[Tensor]]
+    caches: Mapping[str, Sequence[Tensor]]
 
     def write(self, layer: str, key: Tensor, value: Tensor) -> None:
         torch.ops.torchtpu.paged_cache_write(*self.caches[layer], key, value, self.slots)

@@ -65,7 +65,7 @@ class Sampler:
         self._spare, self._vocabulary, self._likeliest = seats, vocabulary, min(likeliest, vocabulary)
         self._bias = zeros(seats + 1, vocabulary, dtype=torch.float32)
         self._history = zeros(seats + 1, vocabulary, dtype=torch.int32)
-        # For each seat, its settings and then its row of the tables. The spare one adjusts nothing.
+        # For each seat, its row of the tables and its settings, as `_Plan` reads them. The spare one adjusts nothing.
         self._floats, self._ints = np.zeros((seats + 1, 6), np.float32), np.zeros((seats + 1, 5), np.int32)
         self.admit(self._spare, Settings(seed=0, temperature=0), np.zeros(0, np.int32), 0)
         self._head = Staged(lambda size, states: [head(states[:size]).float()])

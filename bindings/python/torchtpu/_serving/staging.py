@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+from torchtpu._torch import devices
 from torchtpu._torch.compile.capture import capture
 
 Ints = NDArray[np.int32]
@@ -83,5 +84,5 @@ def upload(array: NDArray[Any]) -> Tensor:
 def zeros(*shape: int, dtype: torch.dtype) -> Tensor:
     """Made now, by a program of its own that every tensor of this type shares."""
     tensor = torch.zeros(shape, dtype=dtype, device="tpu")
-    torch.tpu.synchronize()  # type: ignore[attr-defined]
+    devices.synchronize()
     return tensor

@@ -7,7 +7,7 @@ from torch import Tensor
 from vllm.v1.attention.backend import AttentionBackend, AttentionImpl, AttentionMetadataBuilder, AttentionType
 
 from torchtpu._serving.passes import Batch
-from torchtpu._vllm.refusals import refuse
+from torchtpu._vllm.refusals import refuse_used
 
 
 class Backend(AttentionBackend):
@@ -49,7 +49,7 @@ class Attention(AttentionImpl):
             "a soft cap in an encoder": not self._is_causal and logits_soft_cap,
             **{f"attention with {name}": value is not None for name, value in others.items()},
         }
-        refuse(name for name, is_used in lacking.items() if is_used)
+        refuse_used(lacking)
         self.num_heads, self.head_size, self.scale, self.num_kv_heads = num_heads, head_size, scale, num_kv_heads
         self.kv_cache_dtype = kv_cache_dtype
         self._window, self._soft_cap = sliding_window, logits_soft_cap or None

@@ -11,7 +11,7 @@ from vllm.v1.outputs import ModelRunnerOutput
 from vllm.v1.pool.metadata import PoolingMetadata
 
 from torchtpu._serving.passes import Chunk, Passes
-from torchtpu._vllm.refusals import refuse
+from torchtpu._vllm.refusals import refuse_used
 from torchtpu._vllm.requests import Request
 
 # The positions that are averaged, for a sequence of some length.
@@ -25,17 +25,18 @@ _POOLED: dict[type, Callable[[int], range]] = {
 def find_pooler(model: Any, config: Any, *, has_cache: bool) -> Any:
     """The model's pooler for the task "embed"."""
     task = config.model_config.get_pooling_task(tuple(sorted(model.pooler.get_supported_tasks())))
-    refuse([f"the pooling task {task!r}"] * (task != "embed"))
+    refuse_used({f"the pooling task {task!r}": task != "embed"})
     pooler = getattr(model.pooler, "poolers_by_task", {}).get(task, model.pooler)
     method = type(getattr(pooler, "pooling", pooler))
-    refuse([f"pooling by {method.__name__}"] * (method not in _POOLED))
+    pooling = f"pooling by {method.__name__}"
+    refuse_used({pooling: method not in _POOLED})
     # Only the last token's state is sure to be computed in a sequence's last step.
     if has_cache and method is not LastPool:
         cuts = {
-            "--enable-chunked-prefill": config.scheduler_config.enable_chunked_prefill,
-            "--enable-prefix-caching": config.cache_config.enable_prefix_caching,
+            f"--enable-chunked-prefill with {pooling}": config.scheduler_config.enable_chunked_prefill,
+            f"--enable-prefix-caching with {pooling}": config.cache_config.enable_prefix_caching,
         }
-        refuse(f"{flag} with pooling by {method.__name__}" for flag, is_on in cuts.items() if is_on)
+        refuse_used(cuts)
     return pooler
 
 

@@ -15,7 +15,7 @@ from vllm.model_executor.layers.fused_moe.unquantized_fused_moe_method import Un
 
 from torchtpu._serving.experts import mix
 from torchtpu._torch import devices
-from torchtpu._vllm.refusals import refuse
+from torchtpu._vllm.refusals import refuse, refuse_used
 
 _GATES: dict[str, Callable[[Tensor], Tensor]] = {
     "silu": functional.silu,
@@ -37,7 +37,7 @@ class Experts(UnquantizedFusedMoEMethod):
             "experts with a clamped SwiGLU": layer.swiglu_limit or layer.swiglu_alpha or layer.swiglu_beta,
             "experts whose inputs are weighted": layer.apply_router_weight_on_input,
         }
-        refuse(name for name, is_used in lacking.items() if is_used)
+        refuse_used(lacking)
         for weight in (layer.w13_weight, layer.w2_weight):
             weight.data = weight.data.mT.contiguous().mT
         devices.synchronize()

@@ -1,7 +1,7 @@
 """The features of vLLM that the device lacks. Each is refused by its name: at start-up, or for one request."""
 
 import operator
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -90,6 +90,11 @@ _ATTENTION = {
 def refuse(features: Iterable[str]) -> None:
     if listed := "; ".join(features):
         raise ValueError(f"TorchTPU does not support: {listed}")
+
+
+def refuse_used(features: Mapping[str, object]) -> None:
+    """Each feature comes with whether it is used."""
+    refuse(name for name, is_used in features.items() if is_used)
 
 
 def check_config(config: Any) -> None:

@@ -25,7 +25,7 @@ from torchtpu._torch import devices
 from torchtpu._vllm import experts
 from torchtpu._vllm.embedding import Embedding, find_pooler
 from torchtpu._vllm.generation import Generation
-from torchtpu._vllm.refusals import refuse
+from torchtpu._vllm.refusals import refuse, refuse_used
 from torchtpu._vllm.requests import Requests
 
 # A generous count of the float32 values that live at once: in widths of the model for each token of a pass, and in
@@ -52,7 +52,8 @@ class Worker(WorkerBase):
         self._layers = get_layers_from_vllm_config(self.vllm_config, AttentionLayerBase)
         kinds = {type(layer) for layer in self._layers.values()} - {Attention, EncoderOnlyAttention}
         refuse(sorted(f"layers of type {kind.__name__}" for kind in kinds))
-        refuse(["models that keep a state of their own for each request"] * hasattr(self._model, "get_model_state_cls"))
+        has_state = hasattr(self._model, "get_model_state_cls")
+        refuse_used({"models that keep a state of their own for each request": has_state})
         self._seats = self.scheduler_config.max_num_seqs
         self._pooler = self._sampler = None
         if self.model_config.runner_type == "pooling":
@@ -84,7 +85,7 @@ class Worker(WorkerBase):
 
     def initialize_from_config(self, kv_cache_config: Any) -> None:
         groups, longest = kv_cache_config.kv_cache_groups, self.model_config.max_model_len
-        refuse(["layers whose caches have pages of different sizes"] * (len(groups) > 1))
+        refuse_used({"layers whose caches have pages of different sizes": len(groups) > 1})
         shapes = {
             name: LayerShape(layer.num_kv_heads, layer.head_size, layer.head_size_v, layer.kv_cache_torch_dtype)
             for name in self.get_kv_cache_layer_configs()

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from torchtpu._serving.sampler import Sampler, Scores, Settings
+from torchtpu._serving.sampler import Conventions, Sampler, Settings
+from torchtpu._serving.scores import Scorer
 
 SEATS, NO_TOKENS = 512, np.zeros(0, np.int32)
 LOGITS = torch.tensor([0.3, 2.0, -1.0, 1.1, -math.inf, 0.9, -0.2, 1.6, -3.0, 0.0])
@@ -14,7 +15,12 @@ LOGITS = torch.tensor([0.3, 2.0, -1.0, 1.1, -math.inf, 0.9, -0.2, 1.6, -3.0, 0.0
 
 @pytest.fixture(scope="module")
 def sampler():
-    return Sampler(lambda states: states, SEATS, len(LOGITS), 3)
+    return Sampler(lambda states: states, SEATS, len(LOGITS), Conventions())
+
+
+@pytest.fixture(scope="module")
+def other_sampler():
+    return Sampler(lambda states: states, SEATS, len(LOGITS), Conventions(biases_last=True, cuts_jointly=True))
 
 
 def draw(sampler, settings, positions, tokens=NO_TOKENS, prompt_length=0):
@@ -22,7 +28,8 @@ def draw(sampler, settings, positions, tokens=NO_TOKENS, prompt_length=0):
     for seat, each in enumerate(settings):
         sampler.admit(seat, each, np.array(tokens, np.int32), prompt_length)
     logits, count = sampler.logits(LOGITS.expand(SEATS + 1, -1).contiguous().tpu(), len(settings)), len(settings)
-    return torch.stack([sampler.sample(logits, range(count), [at] * count).cpu()[:count] for at in positions])
+    places = [(range(count), [at] * count) for at in positions]
+    return torch.stack([sampler.sample(sampler.adjust(logits, *it), *it).cpu()[:count] for it in places])
 
 
 @pytest.mark.parametrize(
@@ -45,6 +52,22 @@ def test_frequencies(sampler, options, kept):
     assert counts.nonzero().flatten().tolist() == kept
     # Chi-squared with 8 degrees of freedom is beyond this once in 10,000 times.
     assert ((counts[kept] - expected) ** 2 / expected).sum() < 31.8
+
+
+@pytest.mark.parametrize(
+    ("options", "in_turn", "jointly"),
+    [({"top_k": 3, "top_p": 0.75}, [1, 7], [1, 3, 7]), ({"min_p": 0.3, "top_p": 0.65}, [1, 7], [1, 3, 7])],
+)
+def test_what_top_p_is_a_share_of(sampler, other_sampler, options, in_turn, jointly):
+    settings = [Settings(seed, **options) for seed in range(SEATS)]
+    assert [draw(it, settings, [0]).unique().tolist() for it in (sampler, other_sampler)] == [in_turn, jointly]
+
+
+def test_the_order_of_biases_and_penalties(sampler, other_sampler):
+    settings = Settings(0, bias={1: 1.0}, repetition_penalty=2, frequency_penalty=0.5)
+    for each, expected in [(sampler, (2 + 1) / 2 - 0.5), (other_sampler, (2 - 0.5) / 2 + 1)]:
+        each.admit(0, settings, np.array([1], np.int32), 0)
+        assert each.adjust(LOGITS[None].tpu(), [0], [1])[0, 1].item() == expected
 
 
 def test_a_draw_depends_on_its_seed_and_position_alone(sampler):
@@ -78,8 +101,9 @@ def test_penalties_and_biases(sampler, options, expected):
 def test_masks_and_scores(sampler):
     logits = sampler.logits(LOGITS.expand(SEATS + 1, -1).contiguous().tpu(), 2)
     logits = sampler.constrain(logits, {1: np.array([0b1000001101], np.int32)})
-    scores = Scores.unpack(sampler.score(logits, torch.full((8,), 9, dtype=torch.int32).tpu()).cpu().numpy()[:2], 2)
+    scorer, tokens = Scorer(likeliest=3, named=2), torch.full((8,), 9, dtype=torch.int32).tpu()
+    scores = scorer.download([scorer.score(logits, tokens, 2, temperatures=[0.5], named=[[8, 0], [1, 2]])], 2)
     assert scores.tokens.tolist() == [[9, 1, 7], [9, 3, 0]]
     assert scores.ranks.tolist() == [6, 3]
-    expected = [LOGITS.log_softmax(0)[[9, 1, 7]], LOGITS[[9, 3, 0, 2]].log_softmax(0)[:3]]
-    torch.testing.assert_close(torch.from_numpy(scores.logprobs), torch.stack(expected))
+    expected = [(LOGITS / 0.5).log_softmax(0)[[9, 1, 7, 8, 0]], LOGITS[[9, 3, 0, 4, 2]].log_softmax(0)]
+    torch.testing.assert_close(torch.from_numpy(np.hstack([scores.logprobs, scores.of_named])), torch.stack(expected))

@@ -9,13 +9,15 @@ use crate::ops::threefry::threefry;
 
 pub fn register(t: &mut Table) {
     t.own_op(
-        "_sample(Tensor logits, Tensor temperature, Tensor top_k, Tensor top_p, Tensor min_p, Tensor keys) -> Tensor",
+        "_sample(Tensor logits, Tensor temperature, Tensor top_k, Tensor top_p, Tensor min_p, Tensor keys, \
+         bool jointly) -> Tensor",
         sample,
     );
 }
 
-/// A temperature of 0 is greedy, and a `top_k` of 0 keeps all. `keys` has three words for each row.
-fn sample(logits: Value, temperature: Value, top_k: Value, top_p: Value, min_p: Value, keys: Value) -> Value {
+/// A temperature of 0 is greedy, and a `top_k` of 0 keeps all. `keys` has three words for each row. `top_p` is a
+/// share of what `min_p` and `top_k` have left, or `jointly` of all the tokens.
+fn sample(logits: Value, temperature: Value, top_k: Value, top_p: Value, min_p: Value, keys: Value, jointly: bool) -> Value {
     require!(
         logits.dtype() == F32 && logits.rank() == 2 && (1..1 << 24).contains(&logits.size(1)),
         "logits must be a float32 matrix with 1 to 2^24 columns, got {}",
@@ -31,11 +33,11 @@ fn sample(logits: Value, temperature: Value, top_k: Value, top_p: Value, min_p: 
     let [temperature, top_k, top_p, min_p] = [temperature, top_k, top_p, min_p].map(|x| x.unsqueeze(1));
     let is_random = temperature.gt(0);
     let draw = || {
-        let gaps = ((logits.max(&[1]).keep(&[1]) - logits) / temperature).abs();
-        let gaps = gaps.replace(gaps.gt(-min_p.log()), f64::INFINITY);
+        let all = ((logits.max(&[1]).keep(&[1]) - logits) / temperature).abs();
+        let gaps = all.replace(all.gt(-min_p.log()), f64::INFINITY);
         let gaps = nearest(gaps, is_random & top_k.gt(0), || (gaps.full_like(1), top_k.to(F32)));
         let gaps = nearest(gaps, is_random & top_p.lt(1), || {
-            let weights = (-gaps).exp();
+            let weights = (-if jointly { all } else { gaps }).exp();
             (weights, top_p * weights.sum(&[1]).keep(&[1]))
         });
         vec![first_greatest(is_random.select(gumbel(keys, logits.size(1)) - gaps, logits))]

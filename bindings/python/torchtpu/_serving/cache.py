@@ -26,6 +26,10 @@ class LayerShape:
     value_features: int
     dtype: torch.dtype
 
+    @property
+    def token_bytes(self) -> int:
+        return self.heads * (self.key_features + self.value_features) * self.dtype.itemsize
+
 
 def room_for_cache(share: float, reserve: int, ranks: int) -> int:
     """The bytes that are left of `share` of the device, after the tensors so far and `reserve`."""

@@ -13,8 +13,16 @@ from torchtpu._serving.staging import Buckets, Ints, Staged, upload, zeros
 LAST_SAMPLED = -1
 """In place of a token: the one that was last sampled for the seat, which the host may not have seen yet."""
 
-LONGEST_PASS = 1024
-"""A step with more tokens takes several passes. That bounds the programs and their temporaries."""
+# A step with more tokens takes several passes. That bounds the programs and their temporaries.
+_LONGEST_PASS = 1024
+# A generous count of the float32 values that live at once: in widths of the model for each token of a pass, and in
+# vocabularies for each row that samples.
+_WIDTHS_PER_TOKEN, _VOCABULARIES_PER_ROW = 32, 8
+
+
+def temporary_bytes(width: int, sampled_rows: int, vocabulary: int) -> int:
+    """An estimate for a step."""
+    return 4 * (_LONGEST_PASS * width * _WIDTHS_PER_TOKEN + sampled_rows * vocabulary * _VOCABULARIES_PER_ROW)
 
 
 @dataclass(frozen=True)
@@ -73,7 +81,7 @@ class Passes:
         self._model, self._cache, self._last_sampled = model, cache, last_sampled
         self._seats = len(last_sampled) - 1
         self._can_cut = bool(cache.layers)
-        self.buckets = Buckets(min(most_tokens, LONGEST_PASS if self._can_cut else max(LONGEST_PASS, longest)))
+        self.buckets = Buckets(min(most_tokens, _LONGEST_PASS if self._can_cut else max(_LONGEST_PASS, longest)))
         self._forward, self._add = Staged(self._run_model), Staged(_add_states)
         self._no_states: Tensor | None = None
 

@@ -1,5 +1,6 @@
-"""From hidden states to tokens and their log-probabilities, on the device."""
+"""From hidden states to tokens, on the device."""
 
+import functools
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -41,36 +42,30 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Scores:
-    """For each row, a token and then the likeliest ones."""
+class Conventions:
+    """Where engines differ in what the same settings mean."""
 
-    tokens: Ints
-    logprobs: NDArray[np.float32]
-    ranks: Ints
-    """Those of the first column, from 1."""
-
-    @staticmethod
-    def unpack(packed: Ints, likeliest: int) -> "Scores":
-        """`packed` has rows of what `Sampler.score` gives, of which at most `likeliest` are wanted."""
-        tokens, logprobs = np.split(packed[:, 1:], 2, axis=1)
-        kept = slice(1 + likeliest)
-        return Scores(tokens[:, kept].copy(), logprobs[:, kept].copy().view(np.float32), packed[:, 0].copy())
+    biases_last: bool = False
+    """Otherwise the bias comes first, then the repetition penalty, and then the other two. This reverses that."""
+    cuts_jointly: bool = False
+    """`top_p` is a share of all the tokens, and not of those that `min_p` and `top_k` have left."""
 
 
 class Sampler:
-    def __init__(self, head: Callable[[Tensor], Tensor], seats: int, vocabulary: int, likeliest: int) -> None:
-        """`head` gives the logits of float32 hidden states. A score has the `likeliest` tokens."""
+    def __init__(self, head: Callable[[Tensor], Tensor], seats: int, vocabulary: int, conventions: Conventions) -> None:
+        """`head` gives the logits of float32 hidden states."""
         self.buckets = Buckets(seats)
         self.last_sampled = zeros(seats + 1, dtype=torch.int32)
-        self._spare, self._vocabulary, self._likeliest = seats, vocabulary, min(likeliest, vocabulary)
+        self._spare, self._vocabulary = seats, vocabulary
         self._bias = zeros(seats + 1, vocabulary, dtype=torch.float32)
         self._history = zeros(seats + 1, vocabulary, dtype=torch.int32)
         # For each seat, its row of the tables and its settings, as `_Plan` reads them. The spare one adjusts nothing.
         self._floats, self._ints = np.zeros((seats + 1, 6), np.float32), np.zeros((seats + 1, 5), np.int32)
         self.admit(self._spare, Settings(seed=0, temperature=0), np.zeros(0, np.int32), 0)
         self._head = Staged(lambda size, states: [head(states[:size]).float()])
-        self._set_rows, self._constrain, self._adjust = Staged(_set_rows), Staged(_constrain), Staged(_adjust)
-        self._choose, self._score = Staged(_choose), Staged(self._run_score)
+        self._set_rows, self._constrain = Staged(_set_rows), Staged(_constrain)
+        self._adjust = Staged(functools.partial(_adjust, conventions))
+        self._choose = Staged(functools.partial(_choose, conventions))
 
     def admit(self, seat: int, settings: Settings, tokens: Ints, prompt_length: int) -> None:
         """Gives a seat to a request that has `tokens` so far."""
@@ -101,41 +96,36 @@ class Sampler:
             words[row] = np.pad(mask, (0, max(words.shape[1] - len(mask), 0)))[: words.shape[1]]
         return self._constrain(len(logits), logits, upload(words))[0]
 
+    def adjust(self, logits: Tensor, seats: Sequence[int], positions: Sequence[int]) -> Tensor:
+        """With the biases and the penalties of each row's seat, for a token at its position."""
+        if (self._ints[list(seats), 0] == self._spare).all():
+            return logits
+        return self._adjusted(logits, seats, positions)
+
     def sample(self, logits: Tensor, seats: Sequence[int], positions: Sequence[int]) -> Tensor:
         """A token for each row, to stand at its position. A draw depends only on that and on the request's seed."""
         plan = self._plan(len(logits), seats, positions)
-        on_device = upload(plan)
-        if (plan[:, 2] != self._spare).any():
-            [logits] = self._adjust(len(logits), logits, on_device, self._bias, self._history)
-        return self._choose(len(logits), logits, on_device, self.last_sampled, self._history)[0]
+        return self._choose(len(logits), logits, plan, self.last_sampled, self._history)[0]
 
-    def score(self, logits: Tensor, tokens: Tensor) -> Tensor:
-        """The tokens' ranks, the tokens, and their log-probabilities, all in one tensor for `Scores.unpack`."""
-        return self._score(len(logits), logits, tokens)[0]
-
-    def warm_up(self, size: int, states: Tensor) -> None:
-        """Runs the programs of a bucket on nothing but padding."""
+    def warm_up(self, size: int, states: Tensor) -> tuple[Tensor, Tensor]:
+        """Runs the programs of a bucket on nothing but padding, and gives logits and tokens."""
         self._write_rows(self._spare, np.zeros(self._vocabulary, np.float32), np.zeros(self._vocabulary, np.int32))
-        logits = self.constrain(self.logits(states, size), {})
-        self._adjust(size, logits, upload(self._plan(size, [], [])), self._bias, self._history)
-        self.score(logits, self.sample(logits, [], []))
+        logits = self._adjusted(self.constrain(self.logits(states, size), {}), [], [])
+        return logits, self.sample(logits, [], [])
+
+    def _adjusted(self, logits: Tensor, seats: Sequence[int], positions: Sequence[int]) -> Tensor:
+        plan = self._plan(len(logits), seats, positions)
+        return self._adjust(len(logits), logits, plan, self._bias, self._history)[0]
 
     def _write_rows(self, seat: int, bias: NDArray[np.float32], history: Ints) -> None:
         self._set_rows(1, self._bias, self._history, upload(np.array([seat], np.int32)), upload(bias), upload(history))
 
-    def _plan(self, size: int, seats: Sequence[int], positions: Sequence[int]) -> Ints:
+    def _plan(self, size: int, seats: Sequence[int], positions: Sequence[int]) -> Tensor:
         places = np.zeros((size, 2), np.int32)
         places[:, 0] = self._spare
         places[: len(seats), 0], places[: len(seats), 1] = seats, positions
-        return np.concatenate([places, self._ints[places[:, 0]], self._floats[places[:, 0]].view(np.int32)], axis=1)
-
-    def _run_score(self, _: int, logits: Tensor, tokens: Tensor) -> list[Tensor]:
-        best = logits.topk(self._likeliest)
-        own = logits.gather(1, tokens[:, None])
-        peak = logits.amax(1, keepdim=True)
-        logprobs = torch.cat([own, best.values], 1) - peak - (logits - peak).exp().sum(1, keepdim=True).log()
-        ranks = (logits >= own).sum(1, keepdim=True, dtype=torch.int32)
-        return [torch.cat([ranks, tokens[:, None], best.indices.int(), logprobs.view(torch.int32)], 1)]
+        settings = self._ints[places[:, 0]], self._floats[places[:, 0]].view(np.int32)
+        return upload(np.concatenate([places, *settings], axis=1))
 
 
 class _Plan:
@@ -159,23 +149,31 @@ def _constrain(_: int, logits: Tensor, words: Tensor) -> list[Tensor]:
     return [logits.masked_fill(bits.flatten(1)[:, : logits.shape[1]] == 0, -math.inf)]
 
 
-def _adjust(_: int, logits: Tensor, packed: Tensor, biases: Tensor, histories: Tensor) -> list[Tensor]:
+def _adjust(
+    conventions: Conventions, _: int, logits: Tensor, packed: Tensor, biases: Tensor, histories: Tensor
+) -> list[Tensor]:
     plan = _Plan(packed)
-    logits, history = logits + biases[plan.row], histories[plan.row]
-    without_stops = logits.masked_fill(
-        (plan.position < plan.first_stop)[:, None] & (history & _IS_STOP != 0), -math.inf
-    )
+    history = histories[plan.row]
+    counts, is_repeated = (history // _GENERATED).float(), history & ~_IS_STOP != 0
+    stages: list[Callable[[Tensor], Tensor]] = [
+        lambda x: x + biases[plan.row],
+        lambda x: torch.where(is_repeated, torch.where(x > 0, x / plan.repetition, x * plan.repetition), x),
+        lambda x: x - plan.frequency * counts - plan.presence * counts.clamp(max=1),
+    ]
+    for stage in reversed(stages) if conventions.biases_last else stages:
+        logits = stage(logits)
+    is_too_early = (plan.position < plan.first_stop)[:, None] & (history & _IS_STOP != 0)
+    without_stops = logits.masked_fill(is_too_early, -math.inf)
     # A grammar that is complete leaves nothing but a stop.
-    logits = torch.where(without_stops.amax(1, keepdim=True) == -math.inf, logits, without_stops)
-    penalised = torch.where(logits > 0, logits / plan.repetition, logits * plan.repetition)
-    logits = torch.where(history & ~_IS_STOP != 0, penalised, logits)
-    counts = (history // _GENERATED).float()
-    return [logits - plan.frequency * counts - plan.presence * counts.clamp(max=1)]
+    return [torch.where(without_stops.amax(1, keepdim=True) == -math.inf, logits, without_stops)]
 
 
-def _choose(_: int, logits: Tensor, packed: Tensor, last_sampled: Tensor, histories: Tensor) -> list[Tensor]:
+def _choose(
+    conventions: Conventions, _: int, logits: Tensor, packed: Tensor, last_sampled: Tensor, histories: Tensor
+) -> list[Tensor]:
     plan = _Plan(packed)
-    tokens = torch.ops.torchtpu._sample(logits, plan.temperature, plan.top_k, plan.top_p, plan.min_p, plan.key)
+    cuts = plan.top_k, plan.top_p, plan.min_p
+    tokens = torch.ops.torchtpu._sample(logits, plan.temperature, *cuts, plan.key, conventions.cuts_jointly)
     last_sampled[plan.seat] = tokens
     counted = (plan.row != len(histories) - 1).int() * _GENERATED
     histories.index_put_((plan.row, tokens), counted, accumulate=True)

@@ -2,7 +2,7 @@
 
 import bisect
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -62,10 +62,16 @@ class Staged:
 
 
 class _WeightsFirst(TorchFunctionMode):
-    """Has `linear` transpose its few tokens and not its weights, which XLA's CPU compiler would copy at each step."""
+    """Has a product transpose its few tokens and not its weights, which XLA's CPU compiler would copy at each step."""
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function is torch.matmul and len(args) == 2 and not kwargs and _is_transposed(args[1]):
+            return _linear(args[0], args[1].t())
         return (_linear if function is torch.nn.functional.linear else function)(*args, **(kwargs or {}))
+
+
+def _is_transposed(matrix: Tensor) -> bool:
+    return matrix.dim() == 2 and matrix.t().is_contiguous()
 
 
 def _linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -75,6 +81,14 @@ def _linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     product = weight @ columns if bias is None else torch.addmm(bias[:, None], weight, columns)
     # The factor is an argument of the program, and keeps XLA from turning the product round again.
     return (product * 1).t().contiguous().view(*input.shape[:-1], -1)
+
+
+def warm_up(steps: Iterable[Callable[[], object]], *, is_silent: bool) -> None:
+    """With a progress bar, whose library every engine brings."""
+    from tqdm import tqdm
+
+    for step in tqdm([*steps, devices.synchronize], desc="Warming up", disable=is_silent):
+        step()
 
 
 def upload(array: NDArray[Any]) -> Tensor:

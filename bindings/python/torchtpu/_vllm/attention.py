@@ -7,7 +7,7 @@ from torch import Tensor
 from vllm.v1.attention.backend import AttentionBackend, AttentionImpl, AttentionMetadataBuilder, AttentionType
 
 from torchtpu._serving.passes import Batch
-from torchtpu._vllm.refusals import refuse_used
+from torchtpu._serving.refusals import refuse_used
 
 
 class Backend(AttentionBackend):

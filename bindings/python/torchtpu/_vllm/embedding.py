@@ -11,7 +11,7 @@ from vllm.v1.outputs import ModelRunnerOutput
 from vllm.v1.pool.metadata import PoolingMetadata
 
 from torchtpu._serving.passes import Chunk, Passes
-from torchtpu._vllm.refusals import refuse_used
+from torchtpu._serving.refusals import refuse_used
 from torchtpu._vllm.requests import Request
 
 # The positions that are averaged, for a sequence of some length.

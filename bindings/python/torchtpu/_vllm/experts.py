@@ -1,27 +1,17 @@
 """vLLM's unquantized mixture of experts, for which it has only GPU kernels."""
 
-import functools
-from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 from vllm.model_executor.layers.fused_moe.router.cpu_router import CPURouter
 from vllm.model_executor.layers.fused_moe.router.custom_routing_router import CustomRoutingRouter
 from vllm.model_executor.layers.fused_moe.router.fused_topk_router import FusedTopKRouter
 from vllm.model_executor.layers.fused_moe.runner.moe_runner import MoERunner
 from vllm.model_executor.layers.fused_moe.unquantized_fused_moe_method import UnquantizedFusedMoEMethod
 
-from torchtpu._serving.experts import mix
-from torchtpu._torch import devices
-from torchtpu._vllm.refusals import refuse, refuse_used
-
-_GATES: dict[str, Callable[[Tensor], Tensor]] = {
-    "silu": functional.silu,
-    "gelu": functional.gelu,
-    "gelu_tanh": functools.partial(functional.gelu, approximate="tanh"),
-}
+from torchtpu._serving.experts import GATES, lay_out, mix
+from torchtpu._serving.refusals import refuse, refuse_used
 
 
 @UnquantizedFusedMoEMethod.register_oot
@@ -32,22 +22,16 @@ class Experts(UnquantizedFusedMoEMethod):
 
     def process_weights_after_loading(self, layer: Any) -> None:
         lacking = {
-            f"experts with the activation {layer.activation.value}": layer.activation.value not in _GATES,
+            f"experts with the activation {layer.activation.value}": layer.activation.value not in GATES,
             "experts with biases": self.moe.has_bias,
             "experts with a clamped SwiGLU": layer.swiglu_limit or layer.swiglu_alpha or layer.swiglu_beta,
             "experts whose inputs are weighted": layer.apply_router_weight_on_input,
         }
         refuse_used(lacking)
-        for weight in (layer.w13_weight, layer.w2_weight):
-            weight.data = weight.data.mT.contiguous().mT
-        devices.synchronize()
+        lay_out(layer.w13_weight, layer.w2_weight)
 
     def apply(self, layer: Any, x: Tensor, topk_weights: Tensor, topk_ids: Tensor, **_: object) -> Tensor:
-        def activate(both: Tensor) -> Tensor:
-            gate, value = both.chunk(2, dim=-1)
-            return _GATES[layer.activation.value](gate) * value
-
-        return mix(x, topk_ids, topk_weights, layer.w13_weight.mT, layer.w2_weight.mT, activate)
+        return mix(x, topk_ids, topk_weights, layer.w13_weight, layer.w2_weight, layer.activation.value)
 
 
 def replace_routers(model: torch.nn.Module) -> None:

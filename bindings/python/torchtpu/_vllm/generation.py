@@ -1,6 +1,5 @@
 """The steps of a model that generates: its passes, then its tokens and their log-probabilities."""
 
-import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +9,10 @@ import torch
 from torch import Tensor
 from vllm.v1.outputs import AsyncModelRunnerOutput, LogprobsLists, LogprobsTensors, ModelRunnerOutput
 
-from torchtpu._serving.passes import Chunk, Passes
-from torchtpu._serving.sampler import Sampler, Scores, Settings
-from torchtpu._serving.staging import Ints, upload
+from torchtpu._serving.passes import Chunk
+from torchtpu._serving.sampler import Settings
+from torchtpu._serving.scores import Scored, Scorer, Scores
+from torchtpu._serving.steps import PromptScoring, Steps
 from torchtpu._vllm.requests import Request
 
 
@@ -28,17 +28,14 @@ class _Step:
 
 
 class Generation:
-    def __init__(self, passes: Passes, sampler: Sampler, seed: int) -> None:
-        self._passes, self._sampler = passes, sampler
+    def __init__(self, steps: Steps, seed: int) -> None:
+        self._steps, self._sampler, self._scorer = steps, steps.sampler, steps.scorer
         # Every rank samples, and has to draw the same.
         self._seeds = np.random.default_rng(seed)
         self._step: _Step | None = None
 
     def warm_ups(self) -> Iterator[Callable[[], object]]:
-        passes, sampler = self._passes, self._sampler
-        yield from (functools.partial(passes.warm_up, size) for size in passes.buckets.sizes)
-        states = functools.cache(lambda: passes.warm_up(1))
-        yield from (functools.partial(lambda size: sampler.warm_up(size, states()), it) for it in sampler.buckets.sizes)
+        return self._steps.warm_ups()
 
     def admit(self, request: Request) -> None:
         params = request.params
@@ -60,24 +57,17 @@ class Generation:
 
     def execute(self, requests: Sequence[Request], chunks: Sequence[Chunk]) -> None:
         """Launches all that needs no grammar. `sample` has to follow."""
-        by_seat = {request.seat: request for request in requests}
-        step, states = _Step(requests, [], [], [], None), None
-        for some in self._passes.split(chunks):
-            hidden, shares, first = self._passes.run(some), [], 0
-            for chunk in some:
-                request = by_seat[chunk.seat]
-                if _scores_its_prompt(request, chunk):
-                    self._score_prompt(request, chunk, hidden, first)
-                    step.prompts += [request] * (chunk.end == request.prompt_length)
-                first += len(chunk.tokens)
-                if chunk.end >= len(request.tokens):
-                    shares.append((first - 1, len(step.ready), 1.0))
-                    step.ready.append(request)
-                    step.positions.append(chunk.end)
-            if shares:
-                states = self._passes.gather(hidden, shares, states)
-        if states is not None:
-            step.logits = self._sampler.logits(states, len(step.ready))
+        step, ready, prompts = _Step(requests, [], [], [], None), [], {}
+        for request, chunk in zip(requests, chunks, strict=True):
+            if _scores_its_prompt(request, chunk):
+                start = request.params.prompt_logprob_start or 0
+                prompts[chunk.seat] = PromptScoring(start, request.tokens[start + 1 :], request.prompt_scores)
+                step.prompts += [request] * (chunk.end == request.prompt_length)
+            if chunk.end >= len(request.tokens):
+                ready.append(chunk)
+                step.ready.append(request)
+                step.positions.append(chunk.end)
+        step.logits = self._steps.run(chunks, ready, prompts)
         self._step = step
 
     def sample(self, grammar: Any) -> "Output | None":
@@ -86,26 +76,17 @@ class Generation:
             # `execute` has failed, and vLLM raises that when it gets nothing here.
             return None
         if (logits := step.logits) is None:
-            return Output(step, None)
+            return Output(step, self._scorer, None)
         if grammar is not None:
             masks = dict(zip(grammar.structured_output_request_ids, grammar.grammar_bitmask, strict=False))
             logits = self._sampler.constrain(
                 logits, {row: masks[request.id] for row, request in enumerate(step.ready) if request.id in masks}
             )
-        tokens = self._sampler.sample(logits, [request.seat for request in step.ready], step.positions)
+        places = [request.seat for request in step.ready], step.positions
+        tokens = self._sampler.sample(self._sampler.adjust(logits, *places), *places)
         step.logits = None
         wants_scores = any(request.params.logprobs is not None for request in step.ready)
-        return Output(step, self._sampler.score(logits, tokens) if wants_scores else tokens)
-
-    def _score_prompt(self, request: Request, chunk: Chunk, hidden: Tensor, first: int) -> None:
-        """A token's state scores the token after it. `first` is where the chunk lies in `hidden`."""
-        most, end = self._sampler.buckets.largest, min(chunk.end, request.prompt_length - 1)
-        for start in range(max(chunk.start, request.params.prompt_logprob_start or 0), end, most):
-            count = min(most, end - start)
-            shares = [(first + start - chunk.start + row, row, 1.0) for row in range(count)]
-            logits = self._sampler.logits(self._passes.gather(hidden, shares), count)
-            following = np.pad(request.tokens[start + 1 : start + 1 + count], (0, len(logits) - count))
-            request.prompt_scores.append((self._sampler.score(logits, upload(following)), count))
+        return Output(step, self._scorer, self._scorer.score(logits, tokens, len(step.ready)) if wants_scores else tokens)
 
 
 def _scores_its_prompt(request: Request, chunk: Chunk) -> bool:
@@ -117,9 +98,9 @@ def _scores_its_prompt(request: Request, chunk: Chunk) -> bool:
 class Output(AsyncModelRunnerOutput):
     """A step's results, which are downloaded only once the next step has been launched."""
 
-    def __init__(self, step: _Step, sampled: Tensor | None) -> None:
-        """`sampled` has a token for each row, or its packed scores."""
-        self._step, self._sampled = step, sampled
+    def __init__(self, step: _Step, scorer: Scorer, sampled: Tensor | Scored | None) -> None:
+        """`sampled` has a token for each row, or its scores."""
+        self._step, self._scorer, self._sampled = step, scorer, sampled
 
     def get_kv_connector_output(self) -> None:
         return None
@@ -129,25 +110,22 @@ class Output(AsyncModelRunnerOutput):
         ready = {request.id: None for request in step.ready}
         waiting = [request.id for request in step.requests if request.id not in ready]
         output = ModelRunnerOutput(req_ids=[*ready, *waiting])
-        if self._sampled is not None:
-            sampled = self._sampled.cpu().numpy()[: len(ready)]
-            if sampled.ndim == 2:
-                wanted = [it.params.logprobs for it in step.ready if it.params.logprobs is not None]
-                scores = _unpack(sampled, -1 if -1 in wanted else max(wanted))
-                output.logprobs = LogprobsLists(scores.tokens, scores.logprobs, scores.ranks)
-                sampled = scores.tokens[:, 0]
-            output.sampled_token_ids = sampled[:, None].tolist()
+        if isinstance(self._sampled, Scored):
+            wanted = [it.params.logprobs for it in step.ready if it.params.logprobs is not None]
+            scores = self._download([self._sampled], -1 if -1 in wanted else max(wanted))
+            output.logprobs = LogprobsLists(scores.tokens, scores.logprobs, scores.ranks)
+            output.sampled_token_ids = scores.tokens[:, :1].tolist()
+        elif self._sampled is not None:
+            output.sampled_token_ids = self._sampled.cpu().numpy()[: len(ready), None].tolist()
         output.sampled_token_ids += [[] for _ in waiting]
         for request in step.prompts:
             parts, request.prompt_scores = request.prompt_scores, []
             if parts:
-                packed = np.concatenate([part.cpu().numpy()[:rows] for part, rows in parts])
-                scores = _unpack(packed, request.params.prompt_logprobs)
+                scores = self._download(parts, request.params.prompt_logprobs)
                 tensors = map(torch.from_numpy, (scores.tokens, scores.logprobs, scores.ranks))
                 output.prompt_logprobs_dict[request.id] = LogprobsTensors(*tensors)
         return output
 
-
-def _unpack(packed: Ints, likeliest: int) -> Scores:
-    """To vLLM, -1 is all of them."""
-    return Scores.unpack(packed, packed.shape[1] if likeliest == -1 else likeliest)
+    def _download(self, parts: Sequence[Scored], likeliest: int) -> Scores:
+        """To vLLM, -1 is all of them."""
+        return self._scorer.download(parts, self._scorer.likeliest if likeliest == -1 else likeliest)

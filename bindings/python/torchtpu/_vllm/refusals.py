@@ -1,11 +1,13 @@
 """The features of vLLM that the device lacks. Each is refused by its name: at start-up, or for one request."""
 
 import operator
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container
 from importlib.metadata import entry_points
 from typing import Any
 
 from vllm.exceptions import VLLMValidationError
+
+from torchtpu._serving.refusals import refuse
 
 # A setting's path in vLLM's configuration, the values that are served, and the name of what any other asks for.
 _SETTINGS: list[tuple[str, Container[object], str]] = [
@@ -85,16 +87,6 @@ _ATTENTION = {
     "has_sink": "attention sinks",
     "use_mm_prefix": "attention to multimodal prefixes",
 }
-
-
-def refuse(features: Iterable[str]) -> None:
-    if listed := "; ".join(features):
-        raise ValueError(f"TorchTPU does not support: {listed}")
-
-
-def refuse_used(features: Mapping[str, object]) -> None:
-    """Each feature comes with whether it is used."""
-    refuse(name for name, is_used in features.items() if is_used)
 
 
 def check_config(config: Any) -> None:

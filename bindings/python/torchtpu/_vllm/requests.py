@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from torch import Tensor
 
 from torchtpu._serving.cache import Cache
 from torchtpu._serving.passes import LAST_SAMPLED, Chunk
+from torchtpu._serving.scores import Scored
 from torchtpu._serving.staging import Ints
 
 _LAST_SAMPLED = np.array([LAST_SAMPLED], np.int32)
@@ -23,8 +23,7 @@ class Request:
     params: Any
     computed: int
     pages: int = 0
-    prompt_scores: list[tuple[Tensor, int]] = field(default_factory=list)
-    """So far, each with its number of rows."""
+    prompt_scores: list[Scored] = field(default_factory=list)
 
     def chunk(self, count: int) -> Chunk:
         known = self.tokens[self.computed : self.computed + count]

@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from tqdm import tqdm
 from vllm.config import get_layers_from_vllm_config, set_current_vllm_config
 from vllm.distributed import ensure_model_parallel_initialized, init_distributed_environment
 from vllm.forward_context import set_forward_context
@@ -18,27 +17,24 @@ from vllm.v1.outputs import EMPTY_MODEL_RUNNER_OUTPUT
 from vllm.v1.worker.worker_base import CompilationTimes, WorkerBase
 
 from torchtpu._serving.cache import Cache, LayerShape, room_for_cache
-from torchtpu._serving.passes import LONGEST_PASS, Batch, Passes
-from torchtpu._serving.sampler import Sampler
-from torchtpu._serving.staging import zeros
+from torchtpu._serving.passes import Batch, Passes, temporary_bytes
+from torchtpu._serving.ranks import rank_variables
+from torchtpu._serving.sampler import Conventions, Sampler
+from torchtpu._serving.scores import Scorer
+from torchtpu._serving.steps import Steps
+from torchtpu._serving.staging import warm_up, zeros
 from torchtpu._torch import devices
 from torchtpu._vllm import experts
 from torchtpu._vllm.embedding import Embedding, find_pooler
 from torchtpu._vllm.generation import Generation
-from torchtpu._vllm.refusals import refuse, refuse_used
+from torchtpu._serving.refusals import refuse, refuse_used
 from torchtpu._vllm.requests import Requests
-
-# A generous count of the float32 values that live at once: in widths of the model for each token of a pass, and in
-# vocabularies for each row that samples.
-_WIDTHS_PER_TOKEN, _VOCABULARIES_PER_ROW = 32, 8
 
 
 class Worker(WorkerBase):
     def init_device(self) -> None:
         ranks = self.parallel_config.world_size
-        # As torchrun would say it. On a TPU that gives each process a chip of its own, which it calls tpu:0.
-        os.environ.update(RANK=str(self.rank), LOCAL_RANK=str(self.local_rank))
-        os.environ.update(WORLD_SIZE=str(ranks), LOCAL_WORLD_SIZE=str(ranks))
+        os.environ.update(rank_variables(self.rank, ranks))
         self.device = torch.device("tpu", 0)
         devices.set_device(self.device)
         init_distributed_environment(ranks, self.rank, self.distributed_init_method, 0, "tpu")
@@ -59,7 +55,7 @@ class Worker(WorkerBase):
         if self.model_config.runner_type == "pooling":
             self._pooler = find_pooler(self._model, self.vllm_config, has_cache=bool(self.get_kv_cache_layer_configs()))
         else:
-            self._sampler = Sampler(self._logits, self._seats, self.vocab_size, self.model_config.max_logprobs)
+            self._sampler = Sampler(self._logits, self._seats, self.vocab_size, Conventions())
         devices.synchronize()
 
     def get_model(self) -> Any:
@@ -75,10 +71,9 @@ class Worker(WorkerBase):
     def determine_available_memory(self) -> int:
         if self.cache_config.kv_cache_memory_bytes:
             return int(self.cache_config.kv_cache_memory_bytes)
-        of_passes = LONGEST_PASS * self.model_config.get_hidden_size() * _WIDTHS_PER_TOKEN
-        of_sampling = self._seats * self.vocab_size * _VOCABULARIES_PER_ROW * (self._sampler is not None)
-        share, ranks = self.cache_config.resolved_gpu_memory_utilization, self.parallel_config.world_size
-        return room_for_cache(share, 4 * (of_passes + of_sampling), ranks)
+        sampled_rows = self._seats if self._sampler else 0
+        reserve = temporary_bytes(self.model_config.get_hidden_size(), sampled_rows, self.vocab_size)
+        return room_for_cache(self.cache_config.resolved_gpu_memory_utilization, reserve, self.parallel_config.world_size)
 
     def update_max_model_len(self, max_model_len: int) -> None:
         self.model_config.max_model_len = max_model_len
@@ -97,19 +92,17 @@ class Worker(WorkerBase):
         last_sampled = self._sampler.last_sampled if self._sampler else zeros(self._seats + 1, dtype=torch.int32)
         most_tokens = min(self.scheduler_config.max_num_batched_tokens, self._seats * longest)
         passes = Passes(self._forward, cache, last_sampled, most_tokens, longest)
-        self._task: Any = (
-            Generation(passes, self._sampler, self.model_config.seed)
-            if self._sampler
-            else Embedding(passes, self._pooler)
-        )
+        self._task: Any
+        if self._sampler:
+            scorer = Scorer(min(self.model_config.max_logprobs, self.vocab_size))
+            self._task = Generation(Steps(passes, self._sampler, scorer), self.model_config.seed)
+        else:
+            self._task = Embedding(passes, self._pooler)
 
     def compile_or_warm_up_model(self) -> Any:
         start = time.perf_counter()
         if not self.model_config.enforce_eager:
-            is_silent = self.rank != 0 or not self.load_config.use_tqdm_on_load
-            steps = [*self._task.warm_ups(), devices.synchronize]
-            for step in tqdm(steps, desc="Warming up", disable=is_silent):
-                step()
+            warm_up(self._task.warm_ups(), is_silent=self.rank != 0 or not self.load_config.use_tqdm_on_load)
         return CompilationTimes(language_model=time.perf_counter() - start, encoder=0.0)
 
     def execute_model(self, scheduler_output: Any) -> Any:

@@ -1,6 +1,8 @@
-"""Compares vLLM on the device with transformers on the CPU, and writes docs/serving-speed.md."""
+"""Compares vLLM and SGLang on the device with transformers on the CPU, and writes docs/serving-speed.md."""
 
 import argparse
+import contextlib
+import functools
 import itertools
 import os
 import platform
@@ -10,17 +12,16 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from importlib.metadata import version
 from pathlib import Path
 
 import transformers
 
 from benches.backends import ROOT, build_cache
 from benches.serving.clients import Reply, Request, Transformers, ask_server
-from benches.serving.server import MODEL, Server, download_model
+from benches.serving.server import MODEL, SGLANG, VLLM, Engine, Server, download_model
 
 PAGE = ROOT / "docs/serving-speed.md"
-REQUESTS, LEAST_SPEED_UP, MOST_CHANGE, FEW_PAGES = 16, 1.5, 0.1, 100
+REQUESTS, LEAST_SPEED_UPS, MOST_CHANGE, FEW_PAGES = 16, (1.5, 0.8), 0.1, 100
 Client = Callable[[Sequence[Request]], list[Reply]]
 
 
@@ -65,39 +66,49 @@ def verdict(target: str, is_met: bool) -> str:
     return f"{target}: {'met' if is_met else '**missed**'}"
 
 
-def compare(server: Server, model: Path, rounds: int) -> str:
-    clients: list[Client] = [lambda requests: ask_server(server.url, requests), Transformers(model).ask]
-    rows = [["", "vLLM on TorchTPU", "transformers on the CPU", "Speed-up", "Target"]]
+def compare(vllm: Server, sglang: Server, model: Path, rounds: int) -> tuple[str, str]:
+    """vLLM against transformers, and SGLang against vLLM."""
+    clients: list[Client] = [Transformers(model).ask, *(functools.partial(ask_server, it.url) for it in (vllm, sglang))]
+    names = ["transformers on the CPU", "vLLM on TorchTPU", "SGLang on TorchTPU"]
+    tables = [[["", ours, theirs, "Speed-up", "Target"]] for theirs, ours in itertools.pairwise(names)]
     cases = {
         "16 requests of different lengths": workload(model, 16, 128),
         "The same prompts, with answers of one length": workload(model, 64, 64),
         "One request": workload(model, 64, 64)[7:8],
     }
     for name, requests in cases.items():
-        both = in_turns(clients, requests, rounds)
-        if len({str([reply.tokens for reply in replies]) for own in both for replies in own}) > 1:
-            sys.exit(f"{name}: the server and transformers gave different tokens, so the page stays as it is")
-        ours, theirs = (statistics.median(map(throughput, own)) for own in both)
-        target = verdict(f"{LEAST_SPEED_UP}×", ours / theirs >= LEAST_SPEED_UP) if len(rows) == 1 else ""
-        rows.append([name, f"{ours:.0f} tokens/s", f"{theirs:.0f} tokens/s", f"{ours / theirs:.2f}×", target])
-        ours, theirs = (statistics.median(map(first_token, own)) for own in both)
-        rows.append(
-            ["… median time to the first token", f"{ours:.2f} s", f"{theirs:.2f} s", f"{theirs / ours:.2f}×", ""]
-        )
-    return table(*rows)
+        every = in_turns(clients, requests, rounds)
+        if len({str([reply.tokens for reply in replies]) for own in every for replies in own}) > 1:
+            sys.exit(f"{name}: the servers and transformers gave different tokens, so the page stays as it is")
+        for rows, both, least in zip(tables, itertools.pairwise(every), LEAST_SPEED_UPS, strict=True):
+            theirs, ours = (statistics.median(map(throughput, own)) for own in both)
+            target = verdict(f"{least}×", ours / theirs >= least) if len(rows) == 1 else ""
+            rows.append([name, f"{ours:.0f} tokens/s", f"{theirs:.0f} tokens/s", f"{ours / theirs:.2f}×", target])
+            theirs, ours = (statistics.median(map(first_token, own)) for own in both)
+            times = f"{ours:.2f} s", f"{theirs:.2f} s"
+            rows.append(["… median time to the first token", *times, f"{theirs / ours:.2f}×", ""])
+    return table(*tables[0]), table(*tables[1])
 
 
 def vary_cache(start: Callable[..., Server], model: Path, rounds: int) -> str:
-    rows = [["A step of 16 requests", f"{FEW_PAGES} pages", f"{10 * FEW_PAGES:,} pages", "Change", "Target"]]
+    rows = [["A step of 16 requests in vLLM", f"{FEW_PAGES} pages", f"{10 * FEW_PAGES:,} pages", "Change", "Target"]]
     for dtype in ("float32", "bfloat16"):
         flags = f"--dtype={dtype}", "--max-model-len=2048", "--enforce-eager", "--num-gpu-blocks-override"
-        with start(*flags, str(FEW_PAGES)) as small, start(*flags, str(10 * FEW_PAGES)) as large:
+        with start(VLLM, *flags, str(FEW_PAGES)) as small, start(VLLM, *flags, str(10 * FEW_PAGES)) as large:
             clients: list[Client] = [lambda it: ask_server(small.url, it), lambda it: ask_server(large.url, it)]
             both = in_turns(clients, workload(model, 32, 32), 2 * rounds + 1)
         few, many = (statistics.median(map(step, own)) for own in both)
         target = verdict(f"under {MOST_CHANGE:.0%}", abs(many / few - 1) < MOST_CHANGE)
         rows.append([dtype, f"{few * 1e3:.1f} ms", f"{many * 1e3:.1f} ms", f"{many / few - 1:+.1%}", target])
     return table(*rows)
+
+
+def versions(engine: Engine) -> str:
+    pins = dict(
+        line.split("==") for line in (ROOT / f"tests/serving/{engine.name.lower()}.txt").read_text().splitlines()[1:]
+    )
+    others = ", ".join(f"{name} {pins[name]}" for name in ("torch", "transformers", "xla-cpu-pjrt"))
+    return f"{engine.name} {pins[engine.name.lower()]} ran with {others}."
 
 
 def main() -> None:
@@ -108,28 +119,34 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="torchtpu-serving-") as folder:
         logs = (Path(folder, f"{number}.log") for number in itertools.count())
 
-        def start(*flags: str, cache: str = "shared") -> Server:
+        def start(engine: Engine, *flags: str, cache: str = "shared") -> Server:
             variables = {
                 "TORCHTPU_CACHE_DIR": f"{folder}/{cache}",
                 "TORCHTPU_PLUGIN": "cpu",
                 "TORCHTPU_FALLBACK": "error",
             }
             variables["PYTHONPYCACHEPREFIX"] = str(build_cache() / "bytecode")
-            return Server(model, *flags, log=next(logs), variables=variables)
+            return Server(engine, model, *flags, log=next(logs), variables=variables)
 
         cache = vary_cache(start, model, rounds)
         print(cache, flush=True)
-        starts = [["Start-up", "Time"]]
-        for name, flags in [("With `--enforce-eager`", ["--enforce-eager"]), ("With an empty compile cache", [])]:
-            with start("--dtype=float32", *flags, cache=str(len(flags))) as server:
-                starts.append([name, f"{server.seconds_to_start:.0f} s"])
-        with start("--dtype=float32", cache="0") as server:
-            starts.append(["Again", f"{server.seconds_to_start:.0f} s"])
-            results = compare(server, model, rounds)
-    print(table(*starts), results, sep="\n")
-    packages = ", ".join(f"{name} {version(name)}" for name in ("vllm", "torch", "transformers", "xla-cpu-pjrt"))
-    machine = f"This run had {os.cpu_count()} {platform.machine()} cores, and {packages}."
-    parts = {"results": results, "cache": cache, "start": table(*starts), "machine": machine}
+        # Otherwise SGLang's scheduler would take a core from the others while it waits for its turn.
+        flags = {"vLLM": ["--dtype=float32"], "SGLang": ["--dtype=float32", "--sleep-on-idle"]}
+        starts = [["Start-up"], ["With no warm-up"], ["With an empty compile cache"], ["Again"]]
+        with contextlib.ExitStack() as running:
+            servers = []
+            for engine in (VLLM, SGLANG):
+                own, seconds = flags[engine.name], []
+                for more, folder_name in [([engine.no_warm_up], f"{engine.name}-cold"), ([], engine.name)]:
+                    with start(engine, *own, *more, cache=folder_name) as server:
+                        seconds.append(server.seconds_to_start)
+                servers.append(running.enter_context(start(engine, *own, cache=engine.name)))
+                cells = engine.name, *(f"{it:.0f} s" for it in (*seconds, servers[-1].seconds_to_start))
+                starts = [[*row, cell] for row, cell in zip(starts, cells, strict=True)]
+            vllm, sglang = compare(servers[0], servers[1], model, rounds)
+    print(table(*starts), vllm, sglang, sep="\n")
+    machine = f"This run had {os.cpu_count()} {platform.machine()} cores. {versions(VLLM)} {versions(SGLANG)}"
+    parts = {"vllm": vllm, "sglang": sglang, "cache": cache, "start": table(*starts), "machine": machine}
     text = string.Template(Path(__file__).with_name("page.md").read_text())
     PAGE.write_text(text.substitute(parts, model=f"`{MODEL}`", rounds=rounds))
 

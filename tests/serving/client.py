@@ -1,4 +1,4 @@
-"""A server as its users see it, through the `openai` client."""
+"""A server as its users see it, in terms that are the same for every engine."""
 
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -10,41 +10,37 @@ import openai
 from benches.serving.server import Server
 
 TESTS = Path(__file__).resolve().parents[1]
+KEY = "test"
 
 
 @dataclass
 class Answer:
     tokens: list
-    logprobs: list | None
-    likeliest: list | None
-    """For each token, a dict from tokens to their log-probabilities."""
-    choice: object
-
-    @staticmethod
-    def of(choice):
-        scores = choice.logprobs
-        likeliest = scores and [{token_of(name): value for name, value in it.items()} for it in scores.top_logprobs]
-        return Answer(choice.token_ids, scores and scores.token_logprobs, likeliest, choice)
-
-
-def token_of(name):
-    return int(name.removeprefix("token_id:"))
+    logprobs: list | None = None
+    likeliest: list | None = None
+    """For each token, a dict from tokens to their log-probabilities. It has that token too."""
+    text: str = ""
+    prompt: "Answer | None" = None
+    """The scores of the prompt's tokens, from the second on."""
 
 
 class Served(Server):
-    def __init__(self, model, *flags, log, variables=None):
-        probing = {"VLLM_SERVER_DEV_MODE": "1", "PYTHONPATH": str(TESTS)}
-        flags = "--worker-extension-cls=serving.probe.Probe", "--return-tokens-as-token-ids", *flags
-        super().__init__(model, *flags, log=log, variables=(variables or {}) | probing)
-        self.client = openai.OpenAI(base_url=f"{self.url}/v1", api_key="none", max_retries=0, timeout=600)
+    """A request's options have OpenAI's and vLLM's names, and `regex` and `json_schema` constrain it.
 
-    def create(self, prompt, *, stream=False, **options):
-        body = {"temperature": 0, "max_tokens": 12, "return_token_ids": True} | options
-        return self.client.completions.create(model="model", prompt=prompt, stream=stream, extra_body=body)
+    An engine's class has `ENGINE`, `FLAGS`, `METRICS`, `answers`, `stream`, `chat` and `ask_ranks`.
+    """
+
+    DEFAULTS = {"temperature": 0, "max_tokens": 12}
+
+    def __init__(self, model, *flags, log, variables=None, **settings):
+        """`FLAGS` has a function for each of the settings."""
+        flags = *flags, *(flag for name, value in settings.items() for flag in self.FLAGS[name](value))
+        super().__init__(self.ENGINE, model, *flags, log=log, variables=variables)
+        self.client = openai.OpenAI(base_url=f"{self.url}/v1", api_key=KEY, max_retries=0, timeout=600)
 
     def complete(self, prompt, **options):
-        [choice] = self.create(prompt, **options).choices
-        return Answer.of(choice)
+        [answer] = self.answers(prompt, **options)
+        return answer
 
     def complete_all(self, requests, at_once=None):
         """Each request is a prompt and its options."""
@@ -52,12 +48,8 @@ class Served(Server):
             return list(pool.map(lambda request: self.complete(request[0], **request[1]), requests))
 
     def metric(self, name):
-        text = httpx.get(f"{self.url}/metrics").text
-        return sum(map(float, re.findall(rf"(?m)^vllm:{name}{{.*}} (\S+)$", text)))
-
-    def ask_ranks(self, method, *arguments):
-        reply = httpx.post(f"{self.url}/collective_rpc", json={"method": method, "args": arguments}, timeout=120)
-        return reply.raise_for_status().json()["results"]
+        text = httpx.get(f"{self.url}/metrics", follow_redirects=True).raise_for_status().text
+        return sum(map(float, re.findall(rf"(?m)^{self.METRICS[name]}{{.*}} (\S+)$", text)))
 
     def vitals(self):
         vitals = self.ask_ranks("vitals")[0]

@@ -1,4 +1,7 @@
-"""An extension of vLLM's worker, through which a test looks into the engine's process."""
+"""Lets a test look into the process of each of an engine's ranks."""
+
+import json
+from pathlib import Path
 
 import faulty
 import psutil
@@ -6,6 +9,8 @@ import torch
 
 
 class Probe:
+    """To vLLM, an extension of its worker."""
+
     def vitals(self):
         torch.tpu.synchronize()
         memory = {"device_bytes": torch.tpu.memory_allocated(), "host_bytes": psutil.Process().memory_info().rss}
@@ -16,3 +21,19 @@ class Probe:
 
     def breaches(self):
         return faulty.report()["refused"]
+
+
+def hook_sglang():
+    """Has `/set_internal_state` call the probe, and put the ranks' replies in a file."""
+    from sglang.srt.managers.io_struct import SetInternalStateReqOutput
+    from sglang.srt.plugins.hook_registry import HookRegistry, HookType
+
+    def call(scheduler, request):
+        file, method, *arguments = request.server_args["probe"]
+        replies = [None] * scheduler.tp_cpu_group.size()
+        torch.distributed.all_gather_object(replies, getattr(Probe(), method)(*arguments), scheduler.tp_cpu_group)
+        if scheduler.tp_cpu_group.rank() == 0:
+            Path(file).write_text(json.dumps(replies))
+        return SetInternalStateReqOutput(updated=True)
+
+    HookRegistry.register("sglang.srt.managers.scheduler.Scheduler.set_internal_state", call, HookType.REPLACE)

@@ -16,7 +16,10 @@ FAMILIES = {
     "mistral": DECODER | {"sliding_window": 24},
     "qwen2": DECODER,
     "qwen3": DECODER | {"head_dim": 32},
-    "gemma2": GEMMA | {"attn_logit_softcapping": 2.0, "final_logit_softcapping": 8.0},
+    "gemma2": GEMMA
+    | {"attn_logit_softcapping": 2.0, "final_logit_softcapping": 8.0}
+    # The published checkpoints have this too, and SGLang reads it.
+    | {"hidden_act": "gelu_pytorch_tanh"},
     "gemma3_text": GEMMA | {"layer_types": ["sliding_attention", "full_attention"] * 2},
     "gemma4_text": DECODER
     | {"head_dim": 16, "global_head_dim": 32, "sliding_window": 24, "num_kv_shared_layers": 2}
@@ -58,9 +61,12 @@ class Reference:
         self.model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, attn_implementation="eager")
 
     @torch.no_grad()
-    def logprobs(self, tokens, last=0):
+    def logits(self, tokens, last=0):
         """After each of the tokens, or of the `last` ones."""
-        return self.model(torch.tensor([tokens]), logits_to_keep=last).logits[0].float().log_softmax(-1)
+        return self.model(torch.tensor([tokens]), logits_to_keep=last).logits[0].float()
+
+    def logprobs(self, tokens, last=0):
+        return self.logits(tokens, last).log_softmax(-1)
 
     def generate(self, prompt, count, **options):
         tokens = self.model.generate(torch.tensor([prompt]), max_new_tokens=count, do_sample=False, **options)
@@ -81,9 +87,10 @@ class Reference:
             best = sorted(likeliest.values(), reverse=True)[:-1]
             assert best == pytest.approx(row.topk(len(best)).values.tolist(), abs=5e-4)
 
-    def assert_serves(self, server, prompts, counts):
+    def assert_serves(self, server, prompts, counts, ignore_eos=True):
         requests = [
-            (it, {"max_tokens": n, "ignore_eos": True, "logprobs": 3}) for it, n in zip(prompts, counts, strict=True)
+            (it, {"max_tokens": n, "ignore_eos": ignore_eos, "logprobs": 3})
+            for it, n in zip(prompts, counts, strict=True)
         ]
         answers = server.complete_all(requests)
         assert [len(answer.tokens) for answer in answers] == list(counts)

@@ -1,7 +1,7 @@
 """A bad request ends alone. A device that fails ends the server, and says why."""
 
+import contextlib
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import openai
 import pytest
@@ -10,28 +10,19 @@ from serving.reference import random_prompts
 [PROMPT] = random_prompts([10])
 
 
-@pytest.fixture
-def beside_another(server, reference):
-    """Another request runs while the test does, and must come out right."""
-    with ThreadPoolExecutor(1) as pool:
-        served = pool.submit(reference.assert_serves, server, [PROMPT], [25])
-        yield
-        served.result()
-
-
 @pytest.mark.usefixtures("beside_another")
 @pytest.mark.parametrize(
     ("prompt", "options", "message"),
     [
-        ([5] * 9000, {}, "8192"),
-        ([5, 60000], {}, "out of vocabulary"),
+        ([5] * 9000, {}, "819[0-2]|818[0-9]"),
+        ([5, 60000], {}, "vocab"),
+        ([5, -1], {}, "vocab|greater than or equal to 0|non-negative"),
         (PROMPT, {"temperature": -1}, "temperature"),
         (PROMPT, {"top_p": 0}, "top_p"),
-        (PROMPT, {"logprobs": 21}, "logprobs"),
+        (PROMPT, {"logprobs": 129}, "logprobs"),
         (PROMPT, {"logit_bias": {60000: 1}}, "logit_bias"),
-        (PROMPT, {"allowed_token_ids": [-1]}, "allowed_token_ids"),
-        (PROMPT, {"structured_outputs": {"regex": "(a"}}, "(?i)regex"),
-        (PROMPT, {"bad_words": ["a"]}, "TorchTPU does not support bad_words"),
+        (PROMPT, {"regex": "(a"}, "(?i)regex"),
+        (PROMPT, {"json_schema": {"type": "nothing"}}, "(?i)schema|grammar"),
     ],
     ids=lambda it: str(it)[:30],
 )
@@ -43,7 +34,7 @@ def test_a_bad_request_ends_alone(server, prompt, options, message):
 @pytest.mark.usefixtures("beside_another")
 @pytest.mark.parametrize(
     "options",
-    [{"top_k": 2**40, "seed": -(2**63)}, {"repetition_penalty": 1e300}, {"repetition_penalty": 1e-300}, {"min_p": 1}],
+    [{"top_k": 2**40, "seed": -(2**63)}, {"logit_bias": {5: 1e30}}, {"repetition_penalty": 1e-300}, {"min_p": 1}],
     ids=str,
 )
 def test_an_extreme_request_is_served(server, options):
@@ -51,14 +42,14 @@ def test_an_extreme_request_is_served(server, options):
 
 
 def test_a_client_that_disconnects_ends_its_request(server, beside_another):
-    generated = server.metric("generation_tokens_total")
-    with server.create(PROMPT[:3], stream=True, max_tokens=8000, ignore_eos=True) as stream:
-        next(iter(stream))
+    steps = server.vitals()["host_syncs"]
+    with contextlib.closing(server.stream(PROMPT[:3], max_tokens=8000, ignore_eos=True)) as stream:
+        next(stream)
     deadline = time.monotonic() + 120
-    while server.metric("num_requests_running"):
+    while server.metric("running"):
         assert time.monotonic() < deadline
         time.sleep(0.1)
-    assert server.metric("generation_tokens_total") - generated < 200
+    assert server.vitals()["host_syncs"] - steps < 200
 
 
 @pytest.mark.parametrize(
@@ -74,7 +65,7 @@ def test_a_device_error_is_a_clear_failure(serve, small_llama, faulty_env, fault
     with serve(small_llama, variables=variables) as server:
         server.complete(PROMPT)
         server.ask_ranks("inject", fault)
-        with pytest.raises(openai.InternalServerError):
+        with pytest.raises(server.FAILURE):
             server.complete(PROMPT, max_tokens=100, ignore_eos=True)
         server.process.wait(120)
         assert cause in server.log.read_text()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from benches.serving.server import download_model
-from serving.client import Answer, token_of
+from serving.client import Answer
 from serving.reference import tokenizer
 
 TEXT = (Path(__file__).parents[2] / "LICENSE").read_text()
@@ -18,7 +18,7 @@ def test_alone(server, reference):
     prompt = "The capital of France is"
     answer = server.complete(prompt, max_tokens=24, logprobs=5)
     assert answer.tokens == reference.generate(tokenizer().encode(prompt), 24)
-    assert answer.choice.text.startswith(" Paris")
+    assert answer.text.startswith(" Paris")
     reference.assert_greedy(tokenizer().encode(prompt), answer)
 
 
@@ -29,50 +29,42 @@ def test_sixteen_at_once(server, reference):
 
 
 def test_a_shared_prefix(server, reference):
-    prefix, hits = passage(1000, 200), server.metric("prefix_cache_hits_total")
+    prefix, hits = passage(1000, 200), server.metric("cached tokens")
     reference.assert_serves(server, [prefix], [4])
     reference.assert_serves(server, [prefix + passage(9 * at, at * 5) for at in range(6)], [10] * 6)
-    assert server.metric("prefix_cache_hits_total") - hits == 6 * 192
+    assert server.metric("cached tokens") - hits == 6 * 192
 
 
 def test_streamed(server, reference):
     prompt = passage(300, 30)
-    parts = [Answer.of(it.choices[0]) for it in server.create(prompt, stream=True, max_tokens=20, logprobs=1)]
+    parts = list(server.stream(prompt, max_tokens=20, logprobs=1))
     assert len(parts) > 10
     tokens, logprobs = (sum((getattr(it, name) for it in parts), []) for name in ("tokens", "logprobs"))
-    reference.assert_greedy(prompt, Answer(tokens, logprobs, None, None))
+    reference.assert_greedy(prompt, Answer(tokens, logprobs))
 
 
 def test_as_chat(server, reference):
     messages = [{"role": "user", "content": "What is the capital of Italy? Answer in one sentence."}]
-    create = server.client.chat.completions.create
-    [choice] = create(model="model", messages=messages, temperature=0, max_tokens=60, logprobs=True).choices
+    choice, tokens = server.chat(messages, temperature=0, max_tokens=60, logprobs=True)
     prompt = tokenizer().apply_chat_template(messages, add_generation_prompt=True, return_dict=False)
-    scores = choice.logprobs.content
-    answer = Answer([token_of(it.token) for it in scores], [it.logprob for it in scores], None, None)
+    answer = Answer(tokens, [it.logprob for it in choice.logprobs.content])
     assert answer.tokens == reference.generate(prompt, 60)
     assert (choice.finish_reason, "Rome" in choice.message.content) == ("stop", True)
     reference.assert_greedy(prompt, answer)
 
 
-@pytest.mark.parametrize("scheduling", ["--async-scheduling", "--no-async-scheduling"])
-def test_with_a_cache_so_small_that_requests_are_preempted(serve, reference, scheduling):
-    flags = (
-        "--num-gpu-blocks-override=20",
-        "--block-size=16",
-        "--max-model-len=256",
-        "--max-num-batched-tokens=32",
-        scheduling,
-    )
-    with serve(download_model(), *flags) as server:
+@pytest.mark.parametrize("overlaps", [True, False])
+def test_with_a_cache_so_small_that_requests_are_preempted(serve, reference, overlaps):
+    with serve(download_model(), pages=20, longest=256, step_tokens=32, overlaps=overlaps) as server:
         prompts = [passage(50 * at, 20 + 3 * at) for at in range(8)]
-        reference.assert_serves(server, prompts, [60] * 8)
-        preemptions = server.metric("num_preemptions_total")
+        # For a request that ignores its end, SGLang would keep room for every token.
+        reference.assert_serves(server, prompts, [60] * 8, ignore_eos=False)
+        preemptions = server.metric("preemptions")
         assert preemptions > 0
 
-        options = {"max_tokens": 50, "ignore_eos": True, "frequency_penalty": 0.5, "temperature": 0.8, "seed": 3}
+        options = {"max_tokens": 50, "frequency_penalty": 0.5, "temperature": 0.8, "seed": 3}
         together = server.complete_all([(prompt, options | {"prompt_logprobs": 0}) for prompt in prompts])
-        assert server.metric("num_preemptions_total") > preemptions
+        assert server.metric("preemptions") > preemptions
         for prompt, answer in zip(prompts, together, strict=True):
             assert answer.tokens == server.complete(prompt, **options).tokens
-            assert len(answer.choice.prompt_logprobs) == len(prompt)
+            reference.assert_scores(answer.prompt, reference.logprobs(prompt)[:-1])

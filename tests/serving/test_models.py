@@ -1,28 +1,25 @@
-"""Small random models of each family, other dtypes, embeddings, and tensor parallelism."""
+"""Small random models of each family, other dtypes, and tensor parallelism."""
 
 import faulty
 import pytest
 import torch
-import transformers
 from benches.serving.server import download_model
-from huggingface_hub import snapshot_download
 from serving.reference import FAMILIES, Reference, random_prompts, save_random
 
 PROMPTS, COUNTS = random_prompts([1, 9, 30, 70, 150]), [40, 8, 12, 20, 6]
-SMALL_STEPS = "--max-num-batched-tokens=64"
 
 
 @pytest.mark.parametrize("family", sorted(FAMILIES.keys() - {"llama"}))
 def test_a_family(serve, tmp_path, family):
     model = save_random(family, tmp_path / "model")
-    with serve(model, SMALL_STEPS) as server:
+    with serve(model, step_tokens=64) as server:
         Reference(model).assert_serves(server, PROMPTS, COUNTS)
         assert "runs eagerly" not in server.log.read_text()
 
 
 def test_bfloat16_is_as_close_to_float32_as_transformers_is(serve, reference):
     prompts, narrow = random_prompts([5, 40, 200]), Reference(download_model(), torch.bfloat16)
-    with serve(download_model(), "--dtype=bfloat16", SMALL_STEPS) as server:
+    with serve(download_model(), "--dtype=bfloat16", step_tokens=64) as server:
         answers = server.complete_all([(it, {"max_tokens": 30, "ignore_eos": True, "logprobs": 5}) for it in prompts])
     ours, theirs = [], []
     for prompt, answer in zip(prompts, answers, strict=True):
@@ -38,34 +35,10 @@ def test_bfloat16_is_as_close_to_float32_as_transformers_is(serve, reference):
 def test_on_two_ranks(serve, tmp_path, misuse_log, family, transport):
     model = save_random(family, tmp_path / "model")
     variables = {} if transport == "gloo" else faulty.rehearsal(tmp_path, "memory=2000000000", chips=2, log=misuse_log)
-    with serve(model, "--tensor-parallel-size=2", SMALL_STEPS, variables=variables) as server:
+    with serve(model, "--tensor-parallel-size=2", step_tokens=64, variables=variables) as server:
         assert len(server.ask_ranks("vitals")) == 2
         Reference(model).assert_serves(server, PROMPTS, COUNTS)
         # Ranks that drew different tokens would give scores of neither's sequence.
         answer = server.complete(PROMPTS[1], temperature=1, max_tokens=20, logprobs=0, ignore_eos=True)
         Reference.assert_scores(answer, Reference(model).logprobs(PROMPTS[1] + answer.tokens[:-1], 20))
         assert ("runs eagerly" in server.log.read_text()) == (transport == "gloo")
-
-
-def assert_embeds(server, folder, prompts, pool):
-    model = transformers.AutoModel.from_pretrained(folder)
-    with torch.no_grad():
-        expected = torch.stack([pool(model(torch.tensor([prompt])).last_hidden_state[0]) for prompt in prompts])
-    before = server.vitals()["programs"]
-    vectors = [it.embedding for it in server.client.embeddings.create(model="model", input=prompts).data]
-    torch.testing.assert_close(torch.tensor(vectors), torch.nn.functional.normalize(expected), rtol=0, atol=1e-5)
-    assert server.vitals()["programs"] == before
-
-
-def test_an_encoder_embeds(serve):
-    patterns = ["*.json", "*.txt", "model.safetensors"]
-    folder = snapshot_download("sentence-transformers/all-MiniLM-L6-v2", allow_patterns=patterns)
-    with serve(folder, warm=True) as server:
-        assert_embeds(server, folder, random_prompts([1, 7, 100, *[250] * 6, 33]), lambda states: states.mean(0))
-
-
-@pytest.mark.parametrize(("pooling", "pool"), [("LAST", lambda x: x[-1]), ("MEAN", lambda x: x.mean(0))])
-def test_a_decoder_embeds(serve, tmp_path, pooling, pool):
-    folder = save_random("qwen3", tmp_path / "model")
-    with serve(folder, "--runner=pooling", f"--pooler-config.pooling_type={pooling}", warm=True) as server:
-        assert_embeds(server, folder, random_prompts([1, 7, 1500, 900, 33]), pool)

@@ -6,7 +6,6 @@ import re
 
 import pytest
 import torch
-from serving.client import Answer
 from serving.reference import random_prompts, tokenizer
 
 PROMPT = "My favourite animal is the"
@@ -39,8 +38,8 @@ def finished():
 )
 def test_frequencies_are_the_models_probabilities(server, reference, prompt, options):
     """With `n`, and in the first case with the default `top_k`, which must not make sampling greedy."""
-    choices = server.create(prompt, n=600, max_tokens=1, seed=1, **options).choices
-    counts = collections.Counter(choice.token_ids[0] for choice in choices)
+    choices = server.answers(prompt, n=600, max_tokens=1, seed=1, **options)
+    counts = collections.Counter(choice.tokens[0] for choice in choices)
     weights, tokens = (reference.logprobs(prompt, 1)[0] / options["temperature"]).softmax(0).sort(descending=True)
     is_kept = (weights >= options.get("min_p", 0) * weights[0]) & (
         weights.cumsum(0) - weights < options.get("top_p", 2)
@@ -66,29 +65,18 @@ def test_a_seed_gives_the_same_tokens_alone_and_in_a_batch(server, reference, pr
 
 
 def test_penalties_and_biases(server, reference, prompt):
-    bias = {tokenizer().encode(" the")[0]: -3.0, tokenizer().encode(" very")[0]: 4.0}
-    options = {"max_tokens": 40, "logit_bias": bias, "frequency_penalty": 0.4, "presence_penalty": 0.7, "logprobs": 1}
-    requests = [options, {"max_tokens": 40, "repetition_penalty": 1.4}, {"max_tokens": 40}]
-    adjusted, unrepeated, plain = server.complete_all([(prompt, it) for it in requests])
-    assert unrepeated.tokens == reference.generate(prompt, 40, repetition_penalty=1.4) != plain.tokens
-    assert plain.tokens == reference.generate(prompt, 40) != adjusted.tokens
-    raw = reference.logprobs(prompt + adjusted.tokens[:-1], len(adjusted.tokens))
-    reference.assert_scores(adjusted, raw)
+    biases = {tokenizer().encode(" the")[0]: -3.0, tokenizer().encode(" very")[0]: 4.0}
+    options = {"logit_bias": biases, "frequency_penalty": 0.4, "presence_penalty": 0.7, "repetition_penalty": 1.1}
+    requests = [(prompt, it | {"max_tokens": 40, "logprobs": 1}) for it in (options, {})]
+    answer, plain = server.complete_all(requests)
+    assert plain.tokens == reference.generate(prompt, 40) != answer.tokens
+    raw, adjusted = reference.logits(prompt + answer.tokens[:-1], len(answer.tokens)), []
+    bias = torch.zeros(raw.shape[1]).index_put_([torch.tensor(list(biases))], torch.tensor(list(biases.values())))
     for at, row in enumerate(raw):
-        counts = torch.tensor(adjusted.tokens[:at], dtype=torch.long).bincount(minlength=len(row))
-        row[list(bias)] += torch.tensor(list(bias.values()))
-        assert (row - 0.4 * counts - 0.7 * (counts > 0)).argmax() == adjusted.tokens[at]
-
-
-def test_allowed_tokens(server, prompt):
-    assert set(
-        server.complete(
-            prompt, temperature=2, frequency_penalty=1, max_tokens=30, seed=0, allowed_token_ids=[500, 501]
-        ).tokens
-    ) == {
-        500,
-        501,
-    }
+        counts = torch.tensor(answer.tokens[:at], dtype=torch.long).bincount(minlength=len(row))
+        adjusted.append(server.adjust(row, prompt, answer.tokens[:at], bias, 1.1, 0.4 * counts + 0.7 * (counts > 0)))
+    assert torch.stack(adjusted).argmax(1).tolist() == answer.tokens
+    reference.assert_scores(answer, (raw if server.SCORES_ARE_RAW else torch.stack(adjusted)).log_softmax(1))
 
 
 def test_min_tokens_and_ignore_eos(server, reference, finished):
@@ -111,27 +99,19 @@ def test_logprobs_of_zero(server, reference, prompt):
 def test_prompt_logprobs(server, reference, length):
     [prompt] = random_prompts([length])
     server.complete(prompt)
-    first, *rows = server.complete(prompt, max_tokens=2, prompt_logprobs=2).choice.prompt_logprobs
-    assert (first, len(rows)) == (None, length - 1)
-    likeliest = [{int(token): it["logprob"] for token, it in row.items()} for row in rows]
-    own, expected = (
-        [row[token] for row, token in zip(likeliest, prompt[1:], strict=True)],
-        reference.logprobs(prompt)[:-1],
-    )
-    reference.assert_scores(Answer(prompt[1:], own, likeliest, None), expected)
-    for row, token, scores in zip(rows, prompt[1:], expected, strict=True):
-        least, most = ((scores >= scores[token] + slack).sum() for slack in (1e-3, -1e-3))
-        assert least <= row[str(token)]["rank"] <= most
+    scores = server.complete(prompt, max_tokens=2, prompt_logprobs=2).prompt
+    assert scores.tokens == prompt[1:] and all(len(row) >= 2 for row in scores.likeliest)
+    reference.assert_scores(scores, reference.logprobs(prompt)[:-1])
 
 
 def test_structured_output(server, reference, prompt):
     fields = {"animal": {"enum": ["cat", "heron"]}, "is_wild": {"type": "boolean"}}
     schema = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
     pattern, options = r" \d{3}-[a-f]{4}", {"temperature": 0.8, "seed": 2, "max_tokens": 100}
-    constraints = [{"json": schema}, {"regex": pattern}, {"choice": [" yes", " no"]}]
-    requests = [(prompt, {"logprobs": 1}), *((prompt, options | {"structured_outputs": it}) for it in constraints)]
-    free, *constrained = server.complete_all(requests)
-    as_json, matched, chosen = (answer.choice.text for answer in constrained)
-    assert json.loads(as_json).keys() == fields.keys()
-    assert re.fullmatch(pattern, matched) and chosen in (" yes", " no")
+    constraints = [{"json_schema": schema}, {"regex": pattern}]
+    free, as_json, matched = server.complete_all(
+        [(prompt, {"logprobs": 1}), *((prompt, options | it) for it in constraints)]
+    )
+    assert json.loads(as_json.text).keys() == fields.keys()
+    assert re.fullmatch(pattern, matched.text)
     reference.assert_greedy(prompt, free)

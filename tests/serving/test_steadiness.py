@@ -15,7 +15,7 @@ def mixed_requests(count, seed, longest=400):
         {"logprobs": 3},
         {"repetition_penalty": 1.2, "presence_penalty": 0.3},
         {"logit_bias": {300: 2.0}, "min_tokens": 1},
-        {"structured_outputs": {"regex": "[a-z ]{1,30}"}},
+        {"regex": "[a-z ]{1,30}"},
         {"prompt_logprobs": 1},
     ]
     lengths = [int(longest ** draw.random()) for _ in range(count)]
@@ -57,8 +57,8 @@ def test_a_second_start_compiles_nothing(serve, small_llama, tmp_path):
     assert first["compiles"] > 0 == second["compiles"]
 
 
-def test_enforce_eager_means_no_warm_up(serve, small_llama):
-    with serve(small_llama, "--enforce-eager") as server:
+def test_the_warm_up_can_be_skipped(serve, small_llama):
+    with serve(small_llama, warm=False) as server:
         started = server.vitals()["programs"]
         assert "Warming up" not in server.log.read_text()
         Reference(small_llama).assert_serves(server, random_prompts([5]), [4])
@@ -70,7 +70,7 @@ def test_the_programs_keep_a_tpus_rules_and_the_cache_fits_its_memory(serve, tmp
     limit = 1 << 30
     variables = faulty.rehearsal(tmp_path, f"refuse=refused,inexact,slow memory={limit}", log=misuse_log)
     model = save_random(family, tmp_path / "model", head_dim=128, num_attention_heads=8, num_key_value_heads=8)
-    with serve(model, f"--dtype={dtype}", "--max-num-batched-tokens=128", warm=True, variables=variables) as server:
+    with serve(model, f"--dtype={dtype}", step_tokens=128, warm=True, variables=variables) as server:
         server.complete_all(mixed_requests(30, 0), at_once=10)
         vitals = server.vitals()
         assert vitals["device"].startswith("TPU") and server.ask_ranks("breaches") == [[]]

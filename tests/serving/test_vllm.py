@@ -1,34 +1,23 @@
-"""What is particular to vLLM: finding the platform, `LLM`, and the features that are refused."""
+"""What is particular to vLLM: finding the platform, `LLM`, its own parameters, and the features that are refused."""
 
 import json
 
+import openai
 import pytest
 from benches.serving.server import StartError
 from serving.reference import Reference, random_prompts, save_random
 
 
-@pytest.mark.parametrize(
-    ("variables", "before", "expected"),
-    [
-        ({}, "", "TpuPlatform"),
-        ({"TORCH_DEVICE_BACKEND_AUTOLOAD": "0"}, "", "UnspecifiedPlatform"),
-        ({"TORCH_DEVICE_BACKEND_AUTOLOAD": "0"}, "import torchtpu; torchtpu.register_torch()", "TpuPlatform"),
-        (
-            {"TORCHTPU_PLUGIN": None},
-            "import torchtpu._autoload as it; it._any_file = lambda _: True",
-            "UnspecifiedPlatform",
-        ),
-    ],
-    ids=["by itself", "with no autoload", "registered by hand", "beside a GPU"],
-)
-def test_the_platform_stands_back_when_the_backend_does(run_python, variables, before, expected):
+def test_the_platform_stands_back_when_the_backend_does(run_python, registration):
+    variables, before, is_registered = registration
     code = f"""
         {before}
         import torch
         from vllm.platforms import current_platform
         print(type(current_platform).__name__, hasattr(torch, "tpu"))
     """
-    assert run_python(code, variables).stdout.splitlines()[-1] == f"{expected} {expected == 'TpuPlatform'}"
+    expected = "TpuPlatform True" if is_registered else "UnspecifiedPlatform False"
+    assert run_python(code, variables).stdout.splitlines()[-1] == expected
 
 
 @pytest.mark.parametrize("before", ["", "torch.ones(1).tpu().cpu()"], ids=["forked", "after using the device"])
@@ -96,3 +85,35 @@ def test_a_mean_of_states_that_may_not_be_computed_is_refused(serve, small_llama
     flags = "--enable-chunked-prefill", "--enable-prefix-caching"
     with pytest.raises(StartError, match=f"{flags[0]} with pooling by MeanPool; {flags[1]} with"):
         serve(small_llama, "--runner=pooling", "--pooler-config.pooling_type=MEAN", *flags)
+
+
+@pytest.mark.usefixtures("beside_another")
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"allowed_token_ids": [-1]}, "allowed_token_ids"), ({"bad_words": ["a"]}, "TorchTPU does not support bad_words")],
+    ids=str,
+)
+def test_a_bad_request_ends_alone(server, options, message):
+    with pytest.raises(openai.BadRequestError, match=message):
+        server.complete([5, 6], **options)
+
+
+def test_allowed_tokens_and_choices(server):
+    options = {"temperature": 2, "frequency_penalty": 1, "max_tokens": 30, "seed": 0}
+    assert set(server.complete([5, 6], allowed_token_ids=[500, 501], **options).tokens) == {500, 501}
+    assert server.complete([5, 6], structured_outputs={"choice": [" yes", " no"]}, **options).text in (" yes", " no")
+
+
+def test_a_repetition_penalty_is_that_of_transformers(server, reference):
+    [prompt] = random_prompts([6])
+    tokens = server.complete(prompt, max_tokens=40, repetition_penalty=1.4).tokens
+    assert tokens == reference.generate(prompt, 40, repetition_penalty=1.4) != reference.generate(prompt, 40)
+    assert len(server.complete(prompt, temperature=1, ignore_eos=True, repetition_penalty=1e300).tokens) == 12
+
+
+def test_the_ranks_of_a_prompt(server, reference):
+    [prompt] = random_prompts([20])
+    _, *rows = server.create(prompt, prompt_logprobs=2).choices[0].prompt_logprobs
+    for row, token, scores in zip(rows, prompt[1:], reference.logprobs(prompt)[:-1], strict=True):
+        least, most = ((scores >= scores[token] + slack).sum() for slack in (1e-3, -1e-3))
+        assert least <= row[str(token)]["rank"] <= most

@@ -17,7 +17,15 @@ pub fn register(t: &mut Table) {
 
 /// A temperature of 0 is greedy, and a `top_k` of 0 keeps all. `keys` has three words for each row. `top_p` is a
 /// share of what `min_p` and `top_k` have left, or `jointly` of all the tokens.
-fn sample(logits: Value, temperature: Value, top_k: Value, top_p: Value, min_p: Value, keys: Value, jointly: bool) -> Value {
+fn sample(
+    logits: Value,
+    temperature: Value,
+    top_k: Value,
+    top_p: Value,
+    min_p: Value,
+    keys: Value,
+    jointly: bool,
+) -> Value {
     require!(
         logits.dtype() == F32 && logits.rank() == 2 && (1..1 << 24).contains(&logits.size(1)),
         "logits must be a float32 matrix with 1 to 2^24 columns, got {}",

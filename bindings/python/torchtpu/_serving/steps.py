@@ -37,7 +37,9 @@ class Steps:
 
         yield from (functools.partial(sample, size) for size in self.sampler.buckets.sizes)
 
-    def run(self, chunks: Sequence[Chunk], ready: Sequence[Chunk], prompts: Mapping[int, PromptScoring]) -> Tensor | None:
+    def run(
+        self, chunks: Sequence[Chunk], ready: Sequence[Chunk], prompts: Mapping[int, PromptScoring]
+    ) -> Tensor | None:
         """The logits after each of the chunks that are `ready` for a token, if any is. `prompts` goes by seats."""
         rows, states = {(chunk.seat, chunk.end): row for row, chunk in enumerate(ready)}, None
         for some in self._passes.split(chunks):

@@ -1,4 +1,4 @@
-"""SGLang's platform "tpu". SGLang keeps the scheduler, the models and the API, and `torchtpu._serving` does the running.
+"""SGLang's platform "tpu". SGLang keeps the scheduler, the models and the API, and `torchtpu._serving` runs them.
 
 Both entry points stand back when the PyTorch backend has, and load no plugin.
 """
@@ -17,11 +17,14 @@ def register_hooks() -> None:
         return
     from sglang.srt.plugins.hook_registry import HookRegistry, HookType
 
-    from torchtpu._sglang import refusals
+    from torchtpu._sglang import experts, refusals, requests
     from torchtpu._sglang.worker import Worker
 
     HookRegistry.register("sglang.srt.managers.tp_worker.TpModelWorker", Worker, HookType.REPLACE)
+    gate = "sglang.kernels.ops.elementwise.elementwise.fused_gate_sigmoid_mul_add"
+    HookRegistry.register(gate, experts.add_gated, HookType.REPLACE)
+    HookRegistry.register("triton.runtime.jit.JITFunction.run", refusals.triton_kernel, HookType.REPLACE)
     front_end = "sglang.srt.managers.tokenizer_manager.TokenizerManager"
-    HookRegistry.register(f"{front_end}._validate_one_request", refusals.check_request, HookType.BEFORE)
+    HookRegistry.register(f"{front_end}._create_tokenized_object", requests.check, HookType.AFTER)
     for name in refusals.COMMANDS:
         HookRegistry.register(f"{front_end}.{name}", refusals.command(name), HookType.REPLACE)

@@ -20,7 +20,7 @@ CONVENTIONS = Conventions(biases_last=True, cuts_jointly=True)
 
 class Generation:
     def __init__(self, steps: Steps, cache: Cache, rows: Any, await_tokens: Callable[[], object] | None) -> None:
-        """`rows` is the scheduler's table of slots. With the overlap scheduler, `await_tokens` advances the grammars."""
+        """`rows` has each seat's slots. With the overlap scheduler, `await_tokens` advances the grammars."""
         self._steps, self._cache, self._await_tokens = steps, cache, await_tokens
         # A seat's row is the one after its number.
         self._first_slots = rows.req_to_token.numpy()[1:, :: cache.page_size]
@@ -30,9 +30,11 @@ class Generation:
         chunks = _chunks(batch)
         for chunk in chunks:
             self._follow_pages(chunk)
-        ready = [row for row, request in enumerate(batch.reqs) if request is not batch.chunked_req]
+        # Those come first. A batch that has gone on to decode still names the request that it once cut short.
+        prefills = batch.num_prefill_rows()
+        ready = [row for row, request in enumerate(batch.reqs) if row >= prefills or request is not batch.chunked_req]
         for row in ready:
-            if row < batch.num_prefill_rows():
+            if row < prefills:
                 self._admit(batch.reqs[row], chunks[row].seat)
         prompts = _prompts(batch, chunks)
         result = Result(self._steps.scorer, batch, ready, prompts)
@@ -79,7 +81,9 @@ class Generation:
         result.sampled = tokens = sampler.sample(logits, *places)
         if any(request.return_logprob for request in requests):
             is_raw = envs.SGLANG_RETURN_ORIGINAL_LOGPROB.get()
-            temperatures = [1 if is_raw or it.top_k == 1 else it.temperature for it in (r.sampling_params for r in requests)]
+            temperatures = [
+                1 if is_raw or it.top_k == 1 else it.temperature for it in (r.sampling_params for r in requests)
+            ]
             named = [_named(request) for request in requests]
             result.sampled = self._steps.scorer.score(logits, tokens, len(requests), temperatures, named)
 

@@ -22,7 +22,9 @@ class Model:
         self._module, self._dtype, self._scope = module, config.dtype, runner.model_context
         layers = [it for it in module.modules() if isinstance(it, RadixAttention)]
         processor = getattr(module, "logits_processor", None)
-        refuse_used({f"the architecture {type(module).__name__}": not layers or not isinstance(processor, LogitsProcessor)})
+        refuse_used(
+            {f"the architecture {type(module).__name__}": not layers or not isinstance(processor, LogitsProcessor)}
+        )
         for layer in layers:
             _check_attention(layer)
         _restore_windows(layers, config.hf_text_config)
@@ -53,12 +55,16 @@ class _Head(torch.nn.Module):
         super().__init__()
         self.processor = processor
 
-    def forward(self, input_ids: Tensor, hidden_states: Tensor, lm_head: Any, *others: object, **more: object) -> Tensor:
+    def forward(
+        self, input_ids: Tensor, hidden_states: Tensor, lm_head: Any, *others: object, **more: object
+    ) -> Tensor:
         self._lm_heads = [lm_head]
         return hidden_states
 
     def logits(self, states: Tensor) -> Tensor:
-        logits: Tensor = self.processor(None, states, *self._lm_heads, LogitsMetadata(ForwardMode.DECODE)).next_token_logits
+        logits: Tensor = self.processor(
+            None, states, *self._lm_heads, LogitsMetadata(ForwardMode.DECODE)
+        ).next_token_logits
         return logits
 
 
@@ -91,7 +97,7 @@ def _check_attention(layer: Any) -> None:
 
 
 def _restore_windows(layers: list[Any], config: Any) -> None:
-    """SGLang builds Mistral, Qwen and others with no window, which is wrong for a sequence that is longer than theirs."""
+    """SGLang builds Mistral, Qwen and others with no window, which is wrong for a long sequence."""
     if not hasattr(type(config), "sliding_window") or not config.sliding_window:
         return
     if all(layer.sliding_window_size < 0 for layer in layers):

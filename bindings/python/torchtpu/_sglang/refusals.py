@@ -1,4 +1,4 @@
-"""The features of SGLang that the device lacks. Each is refused by its name: at start-up, or for one request."""
+"""The features of SGLang that the device lacks. Each is refused by its name; `requests` has those of a request."""
 
 from collections.abc import Callable, Container, Coroutine, Mapping
 from typing import Any
@@ -6,9 +6,6 @@ from typing import Any
 import torch
 
 from torchtpu._serving.refusals import refuse, refuse_used
-
-MOST_SCORED = 128
-"""The likeliest tokens that a request may have scored at a position, and the tokens that it may name."""
 
 # SGLang has hundreds of settings. One that differs from its default is refused, unless something below lets it through.
 # In these groups they act only in the front end or the scheduler, with the exceptions that follow.
@@ -33,14 +30,8 @@ _VALUES: dict[str, Container[object]] = {
     "load_format": ["safetensors", "pt", "dummy"],
     "model_impl": ["sglang"],
 }
-# The first would let requests past `check_request`.
+# The front end in Rust would let any request through unchecked.
 _VARIABLES = ["SGLANG_RUST_SERVER"]
-# The fields of a request, which are refused when they are set.
-_FIELDS = """
-    input_embeds positional_embed_overrides image_data video_data audio_data decision_layout
-    multi_item_delimiter_indices token_indices_to_pool token_ids_logprob_rows custom_logit_processor
-    return_sampling_mask return_routed_experts return_indexer_topk return_entropy
-""".split()
 
 COMMANDS = """
     update_weights_from_disk update_weights_from_tensor update_weights_from_distributed update_weights_from_ipc
@@ -84,16 +75,8 @@ def check_model(config: Any) -> None:
     refuse_used(lacking)
 
 
-def check_request(_: Any, request: Any, *arguments: object, **options: object) -> None:
-    field = vars(request).get
-    lacking = {
-        **{name: field(name) not in (None, False, []) for name in _FIELDS},
-        "bidir_prefix_len": field("bidir_prefix_len") not in (None, -1),
-        "beam_width": request.sampling_params.get("beam_width") not in (None, 1),
-        f"more than {MOST_SCORED} top logprobs": (field("top_logprobs_num") or 0) > MOST_SCORED,
-        f"more than {MOST_SCORED} token_ids_logprob": len(field("token_ids_logprob") or ()) > MOST_SCORED,
-    }
-    refuse_used(lacking)
+def triton_kernel(kernel: Any, *arguments: object, **options: object) -> None:
+    refuse([f"models that call the Triton kernel {kernel.__name__}"])
 
 
 def command(name: str) -> Callable[..., Coroutine[None, None, None]]:

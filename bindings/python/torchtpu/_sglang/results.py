@@ -1,4 +1,4 @@
-"""A step's results, in SGLang's form. The overlap scheduler has them downloaded once the next step has been launched."""
+"""A step's results, in SGLang's form. The overlap scheduler has them downloaded after the next launch."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -70,7 +70,9 @@ class _Lists:
     """For each row of a batch, the likeliest tokens and the named ones, with their log-probabilities."""
 
     def __init__(self, rows: int) -> None:
-        self.top_values, self.top_tokens, self.values, self.tokens = ([list[Any]() for _ in range(rows)] for _ in range(4))
+        self.top_values, self.top_tokens, self.values, self.tokens = (
+            [list[Any]() for _ in range(rows)] for _ in range(4)
+        )
 
     def put(self, row: int, scores: Scores, at: int | slice, asked: Any) -> None:
         likeliest, named = slice(1, 1 + (asked.top_logprobs_num or 0)), asked.token_ids_logprob or []

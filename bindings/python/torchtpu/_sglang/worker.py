@@ -15,6 +15,7 @@ from torchtpu._serving.steps import Steps
 from torchtpu._sglang import experts, refusals
 from torchtpu._sglang.generation import CONVENTIONS, Generation
 from torchtpu._sglang.model import Model
+from torchtpu._sglang.requests import MOST_SCORED
 from torchtpu._sglang.runner import Runner
 
 
@@ -34,16 +35,21 @@ class Worker(TpModelWorker):
         # SGLang never gives out the first page.
         cache = Cache(self._model.layers, 1 + pages, page_size, seats, longest)
         self._model_runner.keep_books(cache, pages * page_size, seats)
-        most_tokens = schedule.chunked_prefill_size if schedule.chunked_prefill_size > 0 else schedule.max_prefill_tokens
+        most_tokens = (
+            schedule.chunked_prefill_size if schedule.chunked_prefill_size > 0 else schedule.max_prefill_tokens
+        )
         passes = Passes(self._model.hidden_states, cache, sampler.last_sampled, max(most_tokens, seats), longest)
-        self._steps = Steps(passes, sampler, Scorer(min(refusals.MOST_SCORED, vocabulary), refusals.MOST_SCORED))
+        self._steps = Steps(passes, sampler, Scorer(min(MOST_SCORED, vocabulary), MOST_SCORED))
         self._generation = Generation(self._steps, cache, self._model_runner.req_to_token_pool, self.sampling_barrier)
 
     def init_attention_backends(self) -> None:
         """`Model` makes one for each pass."""
 
     def init_cuda_graphs(self) -> None:
-        if not get_serving().skip_server_warmup:
+        if get_serving().skip_server_warmup:
+            # So that a model which cannot run fails now, and not with some request.
+            next(self._steps.warm_ups())()
+        else:
             warm_up(self._steps.warm_ups(), is_silent=get_parallel().tp_rank != 0)
 
     def forward_batch_generation(self, batch: Any, pp_proxy_tensors: None = None) -> Any:

@@ -86,7 +86,9 @@ class Generation:
         tokens = self._sampler.sample(self._sampler.adjust(logits, *places), *places)
         step.logits = None
         wants_scores = any(request.params.logprobs is not None for request in step.ready)
-        return Output(step, self._scorer, self._scorer.score(logits, tokens, len(step.ready)) if wants_scores else tokens)
+        return Output(
+            step, self._scorer, self._scorer.score(logits, tokens, len(step.ready)) if wants_scores else tokens
+        )
 
 
 def _scores_its_prompt(request: Request, chunk: Chunk) -> bool:

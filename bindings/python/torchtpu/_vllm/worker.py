@@ -19,15 +19,15 @@ from vllm.v1.worker.worker_base import CompilationTimes, WorkerBase
 from torchtpu._serving.cache import Cache, LayerShape, room_for_cache
 from torchtpu._serving.passes import Batch, Passes, temporary_bytes
 from torchtpu._serving.ranks import rank_variables
+from torchtpu._serving.refusals import refuse, refuse_used
 from torchtpu._serving.sampler import Conventions, Sampler
 from torchtpu._serving.scores import Scorer
-from torchtpu._serving.steps import Steps
 from torchtpu._serving.staging import warm_up, zeros
+from torchtpu._serving.steps import Steps
 from torchtpu._torch import devices
 from torchtpu._vllm import experts
 from torchtpu._vllm.embedding import Embedding, find_pooler
 from torchtpu._vllm.generation import Generation
-from torchtpu._serving.refusals import refuse, refuse_used
 from torchtpu._vllm.requests import Requests
 
 
@@ -73,7 +73,9 @@ class Worker(WorkerBase):
             return int(self.cache_config.kv_cache_memory_bytes)
         sampled_rows = self._seats if self._sampler else 0
         reserve = temporary_bytes(self.model_config.get_hidden_size(), sampled_rows, self.vocab_size)
-        return room_for_cache(self.cache_config.resolved_gpu_memory_utilization, reserve, self.parallel_config.world_size)
+        return room_for_cache(
+            self.cache_config.resolved_gpu_memory_utilization, reserve, self.parallel_config.world_size
+        )
 
     def update_max_model_len(self, max_model_len: int) -> None:
         self.model_config.max_model_len = max_model_len

@@ -43,10 +43,14 @@ def small_llama(tmp_path_factory):
 
 @pytest.fixture
 def serve(tmp_path):
-    """Starts a server for a `with` block. Unless it is `warm`, it compiles only what the test needs."""
+    """Starts a server for a `with` block. Unless it is `warm`, it compiles only what the test needs.
+
+    With no `pages`, its cache has the size that the engine chooses.
+    """
     numbers = itertools.count()
 
-    def start(model, *flags, warm=False, **settings):
+    def start(model, *flags, warm=False, pages=1024, **settings):
+        settings |= {"pages": pages} if pages else {}
         flags = "--dtype=float32", *[Served.ENGINE.no_warm_up] * (not warm), *flags
         return Served(model, *flags, log=tmp_path / f"server-{next(numbers)}.log", seats=16, **settings)
 

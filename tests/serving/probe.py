@@ -29,7 +29,7 @@ def hook_sglang():
     from sglang.srt.plugins.hook_registry import HookRegistry, HookType
 
     def call(scheduler, request):
-        file, method, *arguments = request.server_args["probe"]
+        file, method, *arguments = json.loads(*request.server_args)
         replies = [None] * scheduler.tp_cpu_group.size()
         torch.distributed.all_gather_object(replies, getattr(Probe(), method)(*arguments), scheduler.tp_cpu_group)
         if scheduler.tp_cpu_group.rank() == 0:

@@ -15,7 +15,9 @@ NAMES = {"max_tokens": "max_new_tokens", "min_tokens": "min_new_tokens", "seed":
 def scored(own, tops):
     """Each entry is a log-probability, a token and its text."""
     tops = tops or [[]] * len(own)
-    likeliest = [{token: value for value, token, _ in [it, *(top or [])]} for it, top in zip(own, tops, strict=True)]
+    likeliest = [
+        {token: value for value, token, _ in [it, *(top or [])]} for it, top in zip(own, tops, strict=bool(own))
+    ]
     return Answer([token for _, token, _ in own], [value for value, _, _ in own], likeliest)
 
 
@@ -94,7 +96,7 @@ class Served(client.Served):
 
     def ask_ranks(self, method, *arguments):
         replies = self.log.with_suffix(".replies")
-        self.post("/set_internal_state", server_args={"probe": [str(replies), method, *arguments]})
+        self.post("/set_internal_state", server_args={json.dumps([str(replies), method, *arguments]): 0})
         return json.loads(replies.read_text())
 
     @staticmethod

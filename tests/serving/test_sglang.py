@@ -10,7 +10,7 @@ import pytest
 import torch
 from benches.serving.server import StartError, rendezvous
 from serving.client import KEY
-from serving.reference import Reference, random_prompts, save_random, tokenizer
+from serving.reference import SMALL, Reference, random_prompts, save_random, tokenizer
 from serving.sglang_client import answer_of, scored
 
 [PROMPT] = random_prompts([20])
@@ -24,7 +24,6 @@ def test_the_platform_stands_back_when_the_backend_does(run_python, registration
         from sglang.srt.platforms import current_platform
         from sglang.srt.plugins import HookRegistry, load_plugins
         load_plugins()
-        assert HookRegistry._hooks.keys() == HookRegistry._patched
         print(type(current_platform).__name__, hasattr(torch, "tpu"), bool(HookRegistry._hooks))
     """
     expected = "TpuPlatform True True" if is_registered else "SRTPlatform False False"
@@ -36,22 +35,28 @@ def test_engine(run_python, small_llama, tmp_path):
 import os, pytest, sglang, torch
 
 if __name__ == "__main__":
-    engine = sglang.Engine(model_path={str(small_llama)!r}, dtype="float32", skip_server_warmup=True)
+    options = dict(dtype="float32", skip_server_warmup=True, max_total_tokens=4096, random_seed=3)
+    engine = sglang.Engine(model_path={str(small_llama)!r}, **options)
+    drawn = engine.generate("Hello", dict(max_new_tokens=10))["output_ids"]
     with pytest.raises(ValueError, match="does not support: release_memory_occupation"):
         engine.release_memory_occupation()
     output = engine.generate(input_ids={PROMPT}, sampling_params=dict(temperature=0, max_new_tokens=10))
     engine.shutdown()
     assert not torch.tpu.is_initialized() and "RANK" not in os.environ
-    open("tokens.json", "w").write(str(output["output_ids"]))
+    open("tokens.json", "w").write(str([output["output_ids"], drawn]))
 """)
     code = "import subprocess, sys; sys.exit(subprocess.call([sys.executable, 'script.py']))"
-    run_python(code, rendezvous(tmp_path / "ranks"))
-    assert json.loads((tmp_path / "tokens.json").read_text()) == Reference(small_llama).generate(PROMPT, 10)
+    runs = []
+    for name in ("first", "second"):
+        run_python(code, rendezvous(tmp_path / name))
+        runs.append(json.loads((tmp_path / "tokens.json").read_text()))
+    assert runs[0] == runs[1] and runs[0][0] == Reference(small_llama).generate(PROMPT, 10)
 
 
 def test_settings_are_refused_by_name(run_python, small_llama):
     code = f"""
         import pytest
+        from sglang.srt.plugins import HookRegistry
         from sglang.srt.server_args import prepare_server_args
 
         def resolve(flags):
@@ -66,14 +71,20 @@ def test_settings_are_refused_by_name(run_python, small_llama):
         ]:
             with pytest.raises(ValueError, match=f"TorchTPU does not support: {{flags}}"):
                 resolve(flags)
+
+        HookRegistry._patched.remove("sglang.srt.managers.tp_worker.TpModelWorker")
+        with pytest.raises(RuntimeError, match="could not hook sglang.srt.managers.tp_worker.TpModelWorker$"):
+            resolve("")
     """
     run_python(code)
 
 
-def test_a_model_with_what_attention_lacks_is_refused(serve, tmp_path):
-    sizes = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4, "num_key_value_heads": 4}
-    with pytest.raises(StartError, match="TorchTPU does not support: multi-head latent attention"):
-        serve(save_random("deepseek_v3", tmp_path / "model", intermediate_size=96, **sizes))
+@pytest.mark.parametrize(
+    ("family", "name"), [("deepseek_v3", "multi-head latent attention"), ("gpt_neox", "gpt_neox models, which SGLang")]
+)
+def test_a_model_is_refused_by_what_it_needs(serve, tmp_path, family, name):
+    with pytest.raises(StartError, match=f"TorchTPU does not support: {name}"):
+        serve(save_random(family, tmp_path / "model", **SMALL | {"num_hidden_layers": 2}, num_key_value_heads=4))
 
 
 @pytest.mark.usefixtures("beside_another")
@@ -82,6 +93,7 @@ def test_a_model_with_what_attention_lacks_is_refused(serve, tmp_path):
     [
         ({"beam_width": 2}, "beam_width"),
         ({"fields": {"return_sampling_mask": True}}, "return_sampling_mask"),
+        ({"fields": {"lora_path": "adapter"}}, "lora_path"),
         ({"fields": {"image_data": "data:,"}}, "image_data"),
         ({"logprobs": 1, "fields": {"token_ids_logprob": list(range(129))}}, "more than 128 token_ids_logprob"),
     ],
@@ -99,6 +111,8 @@ def test_a_refused_request_ends_alone(server, options, name):
         ("/update_weights_from_disk", {"model_path": "nowhere"}, "update_weights_from_disk"),
         ("/release_memory_occupation", {}, "release_memory_occupation"),
         ("/weights_checker", {"action": "reset_tensors"}, "check_weights"),
+        ("/slow_down", {"forward_sleep_time": 1e300}, "slow_down"),
+        ("/v1/embeddings", {"input": "a"}, "embedding"),
         ("/start_profile", {}, "start_profile"),
         ("/start_expert_distribution_record", {}, "start_expert_distribution_record"),
     ],
@@ -109,17 +123,24 @@ def test_a_command_is_refused(server, path, body, name):
 
 
 def test_no_value_of_any_field_and_no_endpoint_ends_the_server(serve, small_llama):
-    from sglang.srt.managers.io_struct import GenerateReqInput
+    from sglang.srt.managers.io_struct import GenerateReqInput, SessionParams
     from sglang.srt.sampling.sampling_params import SamplingParams
 
     values = [-1, 0, 2.5, 2**70, 1e300, True, "a", [], [2**70], ["a"], [[1]], {"a": 1}]
     with serve(small_llama) as server, httpx.Client(base_url=server.url, timeout=120) as client:
-        client.headers["Authorization"] = f"Bearer {KEY}"
+        client.headers.update({"Authorization": f"Bearer {KEY}", "Connection": "close"})
+        common, bodies = {"max_tokens": 2, "temperature": 0.7, "logprobs": 1}, []
+        session = {"id": client.post("/open_session", json={"capacity_of_str_len": 100}).json()}
+        session["rid"] = server.post("/generate", **server.body([5], fields={"session_params": session}))["meta_info"][
+            "id"
+        ]
         for value in values:
-            common = {"max_tokens": 2, "temperature": 0.7, "logprobs": 1}
-            bodies = [server.body([5, 6], **common | {name: value}) for name in SamplingParams.__struct_fields__]
-            bodies += [server.body([5, 6], fields={it.name: value}, **common) for it in fields(GenerateReqInput)]
-            assert {client.post("/generate", json=body).status_code for body in bodies} >= {200, 400}
+            bodies += [server.body([5, 6], **common | {name: value}) for name in SamplingParams.__struct_fields__]
+            changes = [{it.name: value} for it in fields(GenerateReqInput)]
+            changes += [{"session_params": session | {name: value}} for name in SessionParams.__struct_fields__]
+            bodies += [server.body([5, 6], fields=it, **common) for it in changes]
+        assert {client.post("/generate", json=body).status_code for body in bodies} >= {200, 400}
+        assert client.post("/configure_logging", json={"log_level": "nope"}).is_error
         for path, methods in client.get("/openapi.json").json()["paths"].items():
             for method in methods:
                 client.request(method, path, json={})

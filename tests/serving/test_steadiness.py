@@ -70,7 +70,7 @@ def test_the_programs_keep_a_tpus_rules_and_the_cache_fits_its_memory(serve, tmp
     limit = 1 << 30
     variables = faulty.rehearsal(tmp_path, f"refuse=refused,inexact,slow memory={limit}", log=misuse_log)
     model = save_random(family, tmp_path / "model", head_dim=128, num_attention_heads=8, num_key_value_heads=8)
-    with serve(model, f"--dtype={dtype}", step_tokens=128, warm=True, variables=variables) as server:
+    with serve(model, f"--dtype={dtype}", step_tokens=128, pages=None, warm=True, variables=variables) as server:
         server.complete_all(mixed_requests(30, 0), at_once=10)
         vitals = server.vitals()
         assert vitals["device"].startswith("TPU") and server.ask_ranks("breaches") == [[]]

@@ -3,9 +3,13 @@
 from collections.abc import Iterable, Mapping
 
 
+def refusal(listed: str) -> str:
+    return f"TorchTPU does not support: {listed}"
+
+
 def refuse(features: Iterable[str]) -> None:
     if listed := "; ".join(features):
-        raise ValueError(f"TorchTPU does not support: {listed}")
+        raise ValueError(refusal(listed))
 
 
 def refuse_used(features: Mapping[str, object]) -> None:

@@ -37,6 +37,10 @@ class Steps:
 
         yield from (functools.partial(sample, size) for size in self.sampler.buckets.sizes)
 
+    def try_model(self) -> None:
+        """Runs all of the model, in its smallest programs."""
+        self.sampler.logits(self._passes.warm_up(1), 1)
+
     def run(
         self, chunks: Sequence[Chunk], ready: Sequence[Chunk], prompts: Mapping[int, PromptScoring]
     ) -> Tensor | None:

@@ -7,7 +7,6 @@ from sglang.kernels.fused_op import BaseFusedOp
 from sglang.srt.layers.moe.fused_moe_triton.layer import FusedMoE
 from sglang.srt.layers.moe.token_dispatcher import StandardCombineInput
 from sglang.srt.layers.quantization.unquant import UnquantizedFusedMoEMethod
-from torch import Tensor
 
 from torchtpu._serving.experts import GATES, lay_out, mix
 from torchtpu._serving.refusals import refuse_used
@@ -34,8 +33,3 @@ def prepare(model: torch.nn.Module) -> None:
 def _forward(_: Any, layer: Any, dispatch_output: Any) -> Any:
     x, routing, gate = dispatch_output.hidden_states, dispatch_output.topk_output, layer.moe_runner_config.activation
     return StandardCombineInput(mix(x, routing.topk_ids, routing.topk_weights, layer.w13_weight, layer.w2_weight, gate))
-
-
-def add_gated(x: Tensor, gate: Tensor, shared: Tensor, total: Tensor) -> None:
-    """Adds the output of Qwen's shared expert to `total`. SGLang does that in Triton."""
-    total.copy_(total.float() + (x.float() * gate.float()).sum(-1, keepdim=True).sigmoid() * shared.float())

@@ -19,9 +19,13 @@ CONVENTIONS = Conventions(biases_last=True, cuts_jointly=True)
 
 
 class Generation:
-    def __init__(self, steps: Steps, cache: Cache, rows: Any, await_tokens: Callable[[], object] | None) -> None:
+    def __init__(
+        self, steps: Steps, cache: Cache, rows: Any, seed: int, await_tokens: Callable[[], object] | None
+    ) -> None:
         """`rows` has each seat's slots. With the overlap scheduler, `await_tokens` advances the grammars."""
         self._steps, self._cache, self._await_tokens = steps, cache, await_tokens
+        # Every rank samples, and has to draw the same.
+        self._seeds = np.random.default_rng(seed)
         # A seat's row is the one after its number.
         self._first_slots = rows.req_to_token.numpy()[1:, :: cache.page_size]
         self._assigned = np.full_like(self._first_slots, -1)
@@ -30,7 +34,7 @@ class Generation:
         chunks = _chunks(batch)
         for chunk in chunks:
             self._follow_pages(chunk)
-        # Those come first. A batch that has gone on to decode still names the request that it once cut short.
+        # The prefills are the first rows. A batch that now decodes still names the request that it once cut short.
         prefills = batch.num_prefill_rows()
         ready = [row for row, request in enumerate(batch.reqs) if row >= prefills or request is not batch.chunked_req]
         for row in ready:
@@ -57,9 +61,8 @@ class Generation:
     def _admit(self, request: Any, seat: int) -> None:
         params = request.sampling_params
         settings = Settings(
-            # Every rank is sent the same filler.
-            seed=request.filler_seed or 0 if params.sampling_seed is None else params.sampling_seed,
-            temperature=0 if params.top_k == 1 else params.temperature,
+            seed=int(self._seeds.integers(2**63)) if params.sampling_seed is None else params.sampling_seed,
+            temperature=_temperature(request),
             top_k=params.top_k,
             top_p=params.top_p,
             min_p=params.min_p,
@@ -81,9 +84,7 @@ class Generation:
         result.sampled = tokens = sampler.sample(logits, *places)
         if any(request.return_logprob for request in requests):
             is_raw = envs.SGLANG_RETURN_ORIGINAL_LOGPROB.get()
-            temperatures = [
-                1 if is_raw or it.top_k == 1 else it.temperature for it in (r.sampling_params for r in requests)
-            ]
+            temperatures = [] if is_raw else [_temperature(request) or 1 for request in requests]
             named = [_named(request) for request in requests]
             result.sampled = self._steps.scorer.score(logits, tokens, len(requests), temperatures, named)
 
@@ -113,6 +114,11 @@ def _prompts(batch: Any, chunks: Sequence[Chunk]) -> dict[int, PromptScoring]:
         for row, following in enumerate(parts)
         if len(following)
     }
+
+
+def _temperature(request: Any) -> float:
+    """SGLang turns a temperature of 0 into a `top_k` of 1."""
+    return 0 if request.sampling_params.top_k == 1 else float(request.sampling_params.temperature)
 
 
 def _named(request: Any) -> Sequence[int]:

@@ -27,7 +27,8 @@ class Model:
         )
         for layer in layers:
             _check_attention(layer)
-        _restore_windows(layers, config.hf_text_config)
+            layer.allow_fused_kv_store = False
+        _correct_windows(layers, config.hf_text_config)
         self._head = module.logits_processor = _Head(processor)
         self.layers = {
             str(it.layer_id): LayerShape(it.tp_k_head_num, it.qk_head_dim, it.v_head_dim, self._dtype) for it in layers
@@ -58,6 +59,7 @@ class _Head(torch.nn.Module):
     def forward(
         self, input_ids: Tensor, hidden_states: Tensor, lm_head: Any, *others: object, **more: object
     ) -> Tensor:
+        # Only this call says which layer the model uses. The list keeps that from becoming a submodule.
         self._lm_heads = [lm_head]
         return hidden_states
 
@@ -96,12 +98,12 @@ def _check_attention(layer: Any) -> None:
     refuse_used(lacking)
 
 
-def _restore_windows(layers: list[Any], config: Any) -> None:
-    """SGLang builds Mistral, Qwen and others with no window, which is wrong for a long sequence."""
+def _correct_windows(layers: list[Any], config: Any) -> None:
+    """SGLang builds Mistral, Qwen and others with no window, and Cohere's with one key too many."""
     if not hasattr(type(config), "sliding_window") or not config.sliding_window:
         return
-    if all(layer.sliding_window_size < 0 for layer in layers):
-        kinds = getattr(config, "layer_types", None)
-        for layer in layers:
-            if kinds is None or kinds[layer.layer_id] == "sliding_attention":
-                layer.sliding_window_size = config.sliding_window - 1
+    has_none, kinds = all(it.sliding_window_size < 0 for it in layers), getattr(config, "layer_types", None)
+    for layer in layers:
+        lacks_one = has_none and (kinds is None or kinds[layer.layer_id] == "sliding_attention")
+        if lacks_one or layer.sliding_window_size == config.sliding_window:
+            layer.sliding_window_size = config.sliding_window - 1

@@ -1,6 +1,6 @@
 """The features of SGLang that the device lacks. Each is refused by its name; `requests` has those of a request."""
 
-from collections.abc import Callable, Container, Coroutine, Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 import torch
@@ -14,6 +14,7 @@ _EXCEPTIONS = """
     checkpoint_prepare_on_startup grpc_mode grpc_port enable_streaming_session
     debug_tensor_dump_input_file debug_tensor_dump_output_folder forward_hooks kv_canary msprobe_dump_config
     enable_forward_pass_metrics enable_dynamic_chunking prefill_only_disable_kv_cache
+    swa_full_tokens_ratio swa_prefix_tails c128_page_size max_mamba_cache_size mamba_full_memory_ratio
 """.split()
 _FREE = """
     model_path trust_remote_code context_length revision model_config_parser json_model_override_args dtype download_dir
@@ -33,16 +34,6 @@ _VALUES: dict[str, Container[object]] = {
 # The front end in Rust would let any request through unchecked.
 _VARIABLES = ["SGLANG_RUST_SERVER"]
 
-COMMANDS = """
-    update_weights_from_disk update_weights_from_tensor update_weights_from_distributed update_weights_from_ipc
-    init_weights_update_group destroy_weights_update_group begin_weight_update end_weight_update plugin_weight_update
-    init_weights_send_group_for_remote_instance send_weights_to_remote_instance get_weights_by_name check_weights
-    release_memory_occupation resume_memory_occupation checkpoint_prepare checkpoint_restore collective_rpc
-    start_profile stop_profile dumper_control scale_elastic_ep pd_role_switch
-    start_expert_distribution_record stop_expert_distribution_record dump_expert_distribution_record
-""".split()
-"""The front end's methods that would reach for the weights, the cache or a GPU."""
-
 
 def check_settings(given: Mapping[str, object]) -> None:
     from sglang.srt.environ import envs
@@ -60,9 +51,12 @@ def check_settings(given: Mapping[str, object]) -> None:
 
 def check_model(config: Any) -> None:
     from sglang.srt.configs.hybrid_arch import mambaish_config
-    from sglang.srt.configs.model_config import AttentionArch
+    from sglang.srt.configs.model_config import AttentionArch, ModelImpl
+    from sglang.srt.model_loader.utils import get_resolved_model_impl
 
+    is_foreign = get_resolved_model_impl(config) is not ModelImpl.SGLANG
     lacking = {
+        f"{config.hf_config.model_type} models, which SGLang runs through transformers": is_foreign,
         "quantized checkpoints": config.quantization,
         "multimodal models": config.is_multimodal,
         "encoder-decoder models": config.is_encoder_decoder,
@@ -73,14 +67,3 @@ def check_model(config: Any) -> None:
         "multimodal rotary positions": config.model_is_mrope,
     }
     refuse_used(lacking)
-
-
-def triton_kernel(kernel: Any, *arguments: object, **options: object) -> None:
-    refuse([f"models that call the Triton kernel {kernel.__name__}"])
-
-
-def command(name: str) -> Callable[..., Coroutine[None, None, None]]:
-    async def refused(*arguments: object, **options: object) -> None:
-        refuse([name])
-
-    return refused

@@ -23,7 +23,7 @@ class Result(GenerationBatchResult):
         self._asked = [request.logprob for request in batch.reqs] if batch.return_logprob else None
         self.sampled: Tensor | Scored | None = None
         """A token for each row that is ready, or its scores."""
-        self._is_read = False
+        self._generates, self._is_read = not batch.is_prefill_only, False
 
     def copy_to_cpu(self, return_logprob: bool, return_hidden_states: bool) -> None:
         """The scheduler waits for `copy_done` before it reads anything."""
@@ -50,7 +50,7 @@ class Result(GenerationBatchResult):
             for at, row in enumerate(self._ready):
                 lists.put(row, scores, at, asked[row])
         output = self.logits_output
-        output.next_token_logprobs = own
+        output.next_token_logprobs = own if self._generates else None
         output.next_token_top_logprobs_val, output.next_token_top_logprobs_idx = lists.top_values, lists.top_tokens
         output.next_token_token_ids_logprobs_val, output.next_token_token_ids_logprobs_idx = lists.values, lists.tokens
 

@@ -27,6 +27,10 @@ class TpuPlatform(SRTPlatform):
     device_name = device_type = "tpu"
 
     def apply_server_args_defaults(self, server_args: Any) -> None:
+        # It imports SGLang's layers, which ask for the platform.
+        from torchtpu._sglang import hooks
+
+        hooks.require_all()
         refusals.check_settings(server_args._raw_input)
         for name, value in _DEFAULTS.items():
             if getattr(server_args, name) is None:

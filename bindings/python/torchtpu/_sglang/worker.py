@@ -40,7 +40,8 @@ class Worker(TpModelWorker):
         )
         passes = Passes(self._model.hidden_states, cache, sampler.last_sampled, max(most_tokens, seats), longest)
         self._steps = Steps(passes, sampler, Scorer(min(MOST_SCORED, vocabulary), MOST_SCORED))
-        self._generation = Generation(self._steps, cache, self._model_runner.req_to_token_pool, self.sampling_barrier)
+        rows = self._model_runner.req_to_token_pool
+        self._generation = Generation(self._steps, cache, rows, self.random_seed, self.sampling_barrier)
 
     def init_attention_backends(self) -> None:
         """`Model` makes one for each pass."""
@@ -48,7 +49,7 @@ class Worker(TpModelWorker):
     def init_cuda_graphs(self) -> None:
         if get_serving().skip_server_warmup:
             # So that a model which cannot run fails now, and not with some request.
-            next(self._steps.warm_ups())()
+            self._steps.try_model()
         else:
             warm_up(self._steps.warm_ups(), is_silent=get_parallel().tp_rank != 0)
 

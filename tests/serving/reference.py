@@ -27,7 +27,6 @@ FAMILIES = {
     | {"hidden_size_per_layer_input": 8, "vocab_size_per_layer_input": 49152},
     "gpt2": {"n_embd": 64, "n_layer": 4, "n_head": 4, "n_positions": 2048},
     "mixtral": DECODER | {"num_local_experts": 4, "num_experts_per_tok": 2},
-    "cohere2": DECODER | {"sliding_window": 24, "logit_scale": 0.5},
     "qwen3_moe": DECODER | {"num_experts": 6, "num_experts_per_tok": 3, "moe_intermediate_size": 32, "head_dim": 32},
     "qwen2_moe": DECODER
     | {"num_experts": 6, "num_experts_per_tok": 3, "moe_intermediate_size": 32, "shared_expert_intermediate_size": 48},

@@ -28,7 +28,7 @@ class Model:
         for layer in layers:
             _check_attention(layer)
             layer.allow_fused_kv_store = False
-        _correct_windows(layers, config.hf_text_config)
+        _restore_windows(layers, config.hf_text_config)
         self._head = module.logits_processor = _Head(processor)
         self.layers = {
             str(it.layer_id): LayerShape(it.tp_k_head_num, it.qk_head_dim, it.v_head_dim, self._dtype) for it in layers
@@ -98,12 +98,11 @@ def _check_attention(layer: Any) -> None:
     refuse_used(lacking)
 
 
-def _correct_windows(layers: list[Any], config: Any) -> None:
-    """SGLang builds Mistral, Qwen and others with no window, and Cohere's with one key too many."""
-    if not hasattr(type(config), "sliding_window") or not config.sliding_window:
-        return
-    has_none, kinds = all(it.sliding_window_size < 0 for it in layers), getattr(config, "layer_types", None)
-    for layer in layers:
-        lacks_one = has_none and (kinds is None or kinds[layer.layer_id] == "sliding_attention")
-        if lacks_one or layer.sliding_window_size == config.sliding_window:
-            layer.sliding_window_size = config.sliding_window - 1
+def _restore_windows(layers: list[Any], config: Any) -> None:
+    """SGLang builds Mistral, Qwen and others with no window, which is wrong for a long sequence."""
+    has_one = hasattr(type(config), "sliding_window") and config.sliding_window
+    if has_one and all(layer.sliding_window_size < 0 for layer in layers):
+        kinds = getattr(config, "layer_types", None)
+        for layer in layers:
+            if kinds is None or kinds[layer.layer_id] == "sliding_attention":
+                layer.sliding_window_size = config.sliding_window - 1

@@ -69,7 +69,7 @@ def test_settings_are_refused_by_name(run_python, small_llama):
             "--attention-backend triton", "--enable-torch-compile", "--grammar-backend outlines", "--is-embedding",
             "--enable-deterministic-inference", "--enable-return-hidden-states", "--device cpu", "--nnodes 2",
         ]:
-            with pytest.raises(ValueError, match=f"TorchTPU does not support: {{flags}}"):
+            with pytest.raises(ValueError, match=f"TorchTPU does not support: {{flags.split()[0]}}"):
                 resolve(flags)
 
         HookRegistry._patched.remove("sglang.srt.managers.tp_worker.TpModelWorker")

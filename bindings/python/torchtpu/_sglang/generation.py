@@ -122,7 +122,7 @@ def _temperature(request: Any) -> float:
 
 
 def _named(request: Any) -> Sequence[int]:
-    return request.logprob.token_ids_logprob or () if request.return_logprob else ()
+    return (request.logprob.token_ids_logprob or ()) if request.return_logprob else ()
 
 
 def _stops(request: Any) -> set[int]:

@@ -22,9 +22,8 @@ class Model:
         self._module, self._dtype, self._scope = module, config.dtype, runner.model_context
         layers = [it for it in module.modules() if isinstance(it, RadixAttention)]
         processor = getattr(module, "logits_processor", None)
-        refuse_used(
-            {f"the architecture {type(module).__name__}": not layers or not isinstance(processor, LogitsProcessor)}
-        )
+        if not (layers and isinstance(processor, LogitsProcessor)):
+            refuse([f"the architecture {type(module).__name__}"])
         for layer in layers:
             _check_attention(layer)
             layer.allow_fused_kv_store = False
@@ -64,9 +63,8 @@ class _Head(torch.nn.Module):
         return hidden_states
 
     def logits(self, states: Tensor) -> Tensor:
-        logits: Tensor = self.processor(
-            None, states, *self._lm_heads, LogitsMetadata(ForwardMode.DECODE)
-        ).next_token_logits
+        output = self.processor(None, states, *self._lm_heads, LogitsMetadata(ForwardMode.DECODE))
+        logits: Tensor = output.next_token_logits
         return logits
 
 

@@ -45,7 +45,8 @@ def check_settings(given: Mapping[str, object]) -> None:
     for name, value in given.items():
         is_free = name in _FREE or (ServerArgs._NS_BY_FIELD[name] in _FREE_GROUPS and name not in _EXCEPTIONS)
         if not (is_free or name[0] == "_" or value == getattr(defaults, name) or value in _VALUES.get(name, ())):
-            asked.append(f"--{name.replace('_', '-')}" + ("" if value is True else f" {value}"))
+            # Some others' values are secrets.
+            asked.append(f"--{name.replace('_', '-')}" + (f" {value}" if name in _VALUES else ""))
     refuse(asked + [name for name in _VARIABLES if getattr(envs, name).get()])
 
 

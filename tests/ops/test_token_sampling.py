@@ -15,12 +15,12 @@ LOGITS = torch.tensor([0.3, 2.0, -1.0, 1.1, -math.inf, 0.9, -0.2, 1.6, -3.0, 0.0
 
 @pytest.fixture(scope="module")
 def sampler():
-    return Sampler(lambda states: states, SEATS, len(LOGITS), Conventions())
+    return Sampler(lambda states: states, SEATS, len(LOGITS), Conventions(), 0)
 
 
 @pytest.fixture(scope="module")
 def other_sampler():
-    return Sampler(lambda states: states, SEATS, len(LOGITS), Conventions(biases_last=True, cuts_jointly=True))
+    return Sampler(lambda states: states, SEATS, len(LOGITS), Conventions(biases_last=True, cuts_jointly=True), 0)
 
 
 def draw(sampler, settings, positions, tokens=NO_TOKENS, prompt_length=0):

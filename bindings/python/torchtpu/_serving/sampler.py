@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,7 +21,8 @@ _IN_PROMPT, _IS_STOP, _GENERATED = 1, 2, 4
 class Settings:
     """How one request samples. The defaults draw from the model's own distribution."""
 
-    seed: int
+    seed: int | None
+    """With none, the sampler draws one."""
     temperature: float = 1.0
     top_k: int = 0
     top_p: float = 1.0
@@ -34,6 +36,12 @@ class Settings:
     stops: Collection[int] = ()
     first_stop: int = 0
     """None of `stops` is chosen for a position before this."""
+
+    @classmethod
+    def of(cls, params: Any, **own: Any) -> "Settings":
+        """From an engine's parameters, those that every engine has under these names, and then its `own`."""
+        alike = "top_k", "top_p", "min_p", "repetition_penalty", "frequency_penalty", "presence_penalty"
+        return cls(**{name: getattr(params, name) for name in alike}, **own)
 
     @property
     def adjusts_logits(self) -> bool:
@@ -52,9 +60,13 @@ class Conventions:
 
 
 class Sampler:
-    def __init__(self, head: Callable[[Tensor], Tensor], seats: int, vocabulary: int, conventions: Conventions) -> None:
+    def __init__(
+        self, head: Callable[[Tensor], Tensor], seats: int, vocabulary: int, conventions: Conventions, seed: int
+    ) -> None:
         """`head` gives the logits of float32 hidden states."""
         self.buckets = Buckets(seats)
+        # Every rank samples, and has to draw the same.
+        self._seeds = np.random.default_rng(seed)
         self.last_sampled = zeros(seats + 1, dtype=torch.int32)
         self._spare, self._vocabulary = seats, vocabulary
         self._bias = zeros(seats + 1, vocabulary, dtype=torch.float32)
@@ -72,7 +84,8 @@ class Sampler:
         it = settings
         penalties = it.repetition_penalty, it.frequency_penalty, it.presence_penalty
         self._floats[seat] = np.minimum([it.temperature, it.top_p, it.min_p, *penalties], np.finfo(np.float32).max)
-        seed = np.array([it.seed % 2**64], np.uint64).view(np.int32)
+        whole = int(self._seeds.integers(2**63)) if it.seed is None else it.seed
+        seed = np.array([whole % 2**64], np.uint64).view(np.int32)
         top_k = it.top_k if 0 < it.top_k < self._vocabulary else 0
         self._ints[seat] = seat if it.adjusts_logits else self._spare, top_k, *seed, it.first_stop
         if not it.adjusts_logits:

@@ -19,13 +19,9 @@ CONVENTIONS = Conventions(biases_last=True, cuts_jointly=True)
 
 
 class Generation:
-    def __init__(
-        self, steps: Steps, cache: Cache, rows: Any, seed: int, await_tokens: Callable[[], object] | None
-    ) -> None:
+    def __init__(self, steps: Steps, cache: Cache, rows: Any, await_tokens: Callable[[], object] | None) -> None:
         """`rows` has each seat's slots. With the overlap scheduler, `await_tokens` advances the grammars."""
         self._steps, self._cache, self._await_tokens = steps, cache, await_tokens
-        # Every rank samples, and has to draw the same.
-        self._seeds = np.random.default_rng(seed)
         # A seat's row is the one after its number.
         self._first_slots = rows.req_to_token.numpy()[1:, :: cache.page_size]
         self._assigned = np.full_like(self._first_slots, -1)
@@ -60,15 +56,10 @@ class Generation:
 
     def _admit(self, request: Any, seat: int) -> None:
         params = request.sampling_params
-        settings = Settings(
-            seed=int(self._seeds.integers(2**63)) if params.sampling_seed is None else params.sampling_seed,
+        settings = Settings.of(
+            params,
+            seed=params.sampling_seed,
             temperature=_temperature(request),
-            top_k=params.top_k,
-            top_p=params.top_p,
-            min_p=params.min_p,
-            repetition_penalty=params.repetition_penalty,
-            frequency_penalty=params.frequency_penalty,
-            presence_penalty=params.presence_penalty,
             bias={int(token): bias for token, bias in (params.logit_bias or {}).items()},
             stops=_stops(request) if params.min_new_tokens else (),
             first_stop=len(request.origin_input_ids) + params.min_new_tokens,

@@ -30,7 +30,7 @@ class Worker(TpModelWorker):
     def alloc_memory_pool(self, **_: object) -> None:
         schedule, longest, vocabulary = get_schedule(), self.model_config.context_len, self.model_config.vocab_size
         seats, page_size = schedule.max_running_requests, schedule.page_size
-        sampler = Sampler(self._model.logits, seats, vocabulary, CONVENTIONS)
+        sampler = Sampler(self._model.logits, seats, vocabulary, CONVENTIONS, self.random_seed)
         pages = self._count_pages()
         # SGLang never gives out the first page.
         cache = Cache(self._model.layers, 1 + pages, page_size, seats, longest)
@@ -41,7 +41,7 @@ class Worker(TpModelWorker):
         passes = Passes(self._model.hidden_states, cache, sampler.last_sampled, max(most_tokens, seats), longest)
         self._steps = Steps(passes, sampler, Scorer(min(MOST_SCORED, vocabulary), MOST_SCORED))
         rows = self._model_runner.req_to_token_pool
-        self._generation = Generation(self._steps, cache, rows, self.random_seed, self.sampling_barrier)
+        self._generation = Generation(self._steps, cache, rows, self.sampling_barrier)
 
     def init_attention_backends(self) -> None:
         """`Model` makes one for each pass."""

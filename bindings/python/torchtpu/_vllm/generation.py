@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from vllm.v1.outputs import AsyncModelRunnerOutput, LogprobsLists, LogprobsTensors, ModelRunnerOutput
@@ -28,10 +27,8 @@ class _Step:
 
 
 class Generation:
-    def __init__(self, steps: Steps, seed: int) -> None:
+    def __init__(self, steps: Steps) -> None:
         self._steps, self._sampler, self._scorer = steps, steps.sampler, steps.scorer
-        # Every rank samples, and has to draw the same.
-        self._seeds = np.random.default_rng(seed)
         self._step: _Step | None = None
 
     def warm_ups(self) -> Iterator[Callable[[], object]]:
@@ -39,15 +36,10 @@ class Generation:
 
     def admit(self, request: Request) -> None:
         params = request.params
-        settings = Settings(
-            seed=int(self._seeds.integers(2**63)) if params.seed is None else params.seed,
+        settings = Settings.of(
+            params,
+            seed=params.seed,
             temperature=params.temperature,
-            top_k=params.top_k,
-            top_p=params.top_p,
-            min_p=params.min_p,
-            repetition_penalty=params.repetition_penalty,
-            frequency_penalty=params.frequency_penalty,
-            presence_penalty=params.presence_penalty,
             bias=params.logit_bias or {},
             allowed=params.allowed_token_ids or (),
             stops=params.all_stop_token_ids if params.min_tokens else (),

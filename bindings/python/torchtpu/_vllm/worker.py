@@ -55,7 +55,7 @@ class Worker(WorkerBase):
         if self.model_config.runner_type == "pooling":
             self._pooler = find_pooler(self._model, self.vllm_config, has_cache=bool(self.get_kv_cache_layer_configs()))
         else:
-            self._sampler = Sampler(self._logits, self._seats, self.vocab_size, Conventions())
+            self._sampler = Sampler(self._logits, self._seats, self.vocab_size, Conventions(), self.model_config.seed)
         devices.synchronize()
 
     def get_model(self) -> Any:
@@ -97,7 +97,7 @@ class Worker(WorkerBase):
         self._task: Any
         if self._sampler:
             scorer = Scorer(min(self.model_config.max_logprobs, self.vocab_size))
-            self._task = Generation(Steps(passes, self._sampler, scorer), self.model_config.seed)
+            self._task = Generation(Steps(passes, self._sampler, scorer))
         else:
             self._task = Embedding(passes, self._pooler)
 

@@ -89,13 +89,19 @@ def test_a_mean_of_states_that_may_not_be_computed_is_refused(serve, small_llama
 
 @pytest.mark.usefixtures("beside_another")
 @pytest.mark.parametrize(
-    ("options", "message"),
-    [({"allowed_token_ids": [-1]}, "allowed_token_ids"), ({"bad_words": ["a"]}, "TorchTPU does not support bad_words")],
-    ids=str,
+    ("prompt", "options", "message"),
+    [
+        ([5] * 9000, {}, "8192"),
+        ([5, 60000], {}, "out of vocabulary"),
+        ([5, 6], {"logprobs": 21}, "logprobs"),
+        ([5, 6], {"allowed_token_ids": [-1]}, "allowed_token_ids"),
+        ([5, 6], {"bad_words": ["a"]}, "TorchTPU does not support bad_words"),
+    ],
+    ids=lambda it: str(it)[:30],
 )
-def test_a_bad_request_ends_alone(server, options, message):
+def test_a_bad_request_ends_alone(server, prompt, options, message):
     with pytest.raises(openai.BadRequestError, match=message):
-        server.complete([5, 6], **options)
+        server.complete(prompt, **options)
 
 
 def test_allowed_tokens_and_choices(server):

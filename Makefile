@@ -110,6 +110,7 @@ FUZZ_SECONDS ?= 600
 fuzz: $(addprefix fuzz-,$(FUZZ_TARGETS)) ## Fuzz each of FUZZ_TARGETS for FUZZ_SECONDS, 600 by default (slow; see docs/limits.md)
 
 include fuzz/fuzz.mk
+include tests/libraries/libraries.mk
 include tests/portable/portable.mk
 include tests/serving/serving.mk
 

@@ -4,6 +4,7 @@ environment.py dependencies STAMP    the shared one, which holds requirements.tx
 environment.py checkout STAMP        one, such as .venv, that sees this Python's packages and this checkout's
 environment.py peer STAMP            a benchmark peer's: the folder NAME holds benches/peers/NAME.txt
 environment.py example STAMP         a folder for PYTHONPATH: NAME holds examples/NAME/requirements.txt
+environment.py libraries STAMP       a folder for PYTHONPATH with tests/libraries/requirements.txt
 environment.py engine STAMP          a serving engine's: the folder NAME holds tests/serving/NAME.txt
 environment.py portable STAMP        Python 3.12 with tests/portable/requirements.txt
 """
@@ -89,11 +90,11 @@ def install_apart(lists: str, stamp: Path) -> None:
     stamp.touch()
 
 
-def install_example(stamp: Path) -> None:
-    """It adds to the development environment, whose Python runs this, and leaves that as it is."""
+def install_beside(parent: str, stamp: Path) -> None:
+    """A folder that adds to the development environment, whose Python runs this, and leaves that as it is."""
     folder = stamp.parent
     shutil.rmtree(folder, ignore_errors=True)
-    install_pins(ROOT / f"examples/{folder.name}/requirements.txt", "--python", sys.executable, "--target", folder)
+    install_pins(ROOT / parent / folder.name / "requirements.txt", "--python", sys.executable, "--target", folder)
     stamp.touch()
 
 
@@ -170,7 +171,8 @@ if __name__ == "__main__":
         "checkout": make_checkout_environment,
         "peer": functools.partial(install_apart, "benches/peers"),
         "engine": functools.partial(install_apart, "tests/serving"),
-        "example": install_example,
+        "example": functools.partial(install_beside, "examples"),
+        "libraries": functools.partial(install_beside, "tests"),
         "portable": install_portable,
     }
     try:

@@ -10,6 +10,8 @@ from torchtpu._autoload import register_torch as register_torch
 
 if typing.TYPE_CHECKING:
     from torchtpu._public import *  # noqa: F403
+    from torchtpu._public import __array_api_version__ as __array_api_version__
+    from torchtpu._public import __array_namespace_info__ as __array_namespace_info__
     from torchtpu._torch.custom_ops import stablehlo_op as stablehlo_op
     from torchtpu._torch.export import export as export
     from torchtpu._torch.jax_ops import jax_op as jax_op
@@ -23,6 +25,8 @@ else:
         if name in _WITH_TORCH:
             register_torch()
             return getattr(importlib.import_module(f"torchtpu._torch.{_WITH_TORCH[name]}"), name)
+        if name in ("__array_api_version__", "__array_namespace_info__"):
+            return getattr(importlib.import_module("torchtpu._public"), name)
         if name == "__all__" or not name.startswith("_"):
             public = importlib.import_module("torchtpu._public")
             names = [name for name in vars(public) if not name.startswith("_")]

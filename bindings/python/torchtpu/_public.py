@@ -3,12 +3,16 @@
 # ruff: noqa: F401, I001
 # mypy: implicit-reexport
 # fmt: off
+from math import e, inf, nan, pi
+
+import torchtpu.fft as fft
+import torchtpu.linalg as linalg
 import torchtpu.ops as ops
-from torchtpu._array.array import Array, call
+from torchtpu._array.array import API_VERSIONS as _API_VERSIONS, Array, call
 from torchtpu._array.bundle import Bundle, Signature
 from torchtpu._array.creation import (
     full, zeros, ones, full_like, zeros_like, ones_like, empty, empty_like, arange, linspace, eye, tril, triu,
-    astype,
+    meshgrid, astype,
 )
 from torchtpu._array.dtypes import (
     DType, bool, uint8, uint16, uint32, uint64, int8, int16, int32, int64, float16, bfloat16, float32, float64,
@@ -24,18 +28,25 @@ from torchtpu._array.elementwise import (
 )
 from torchtpu._array.generator import Generator
 from torchtpu._array.graph import Graph
+from torchtpu._array.inspection import finfo, iinfo, __array_namespace_info__
 from torchtpu._array.interchange import asarray, frombuffer, from_dlpack, from_torch, to_torch
 from torchtpu._array.manipulation import (
     reshape, permute_dims, matrix_transpose, moveaxis, expand_dims, squeeze, broadcast_to, broadcast_arrays, concat,
-    stack, unstack, flip, roll, tile, take, take_along_axis,
+    stack, unstack, flip, roll, tile, repeat, take, take_along_axis, broadcast_shapes,
 )
 from torchtpu._array.process import device_count, synchronize, set_eager_mode, stats
+from torchtpu._array.products import matmul, tensordot, vecdot
 from torchtpu._array.program import ArrayType, Program, register_op
+from torchtpu._array.promotion import can_cast, result_type
 from torchtpu._array.reductions import (
     sum, prod, mean, var, std, max, min, all, any, count_nonzero, argmax, argmin, cumulative_sum, cumulative_prod,
-    matmul, sort, argsort, searchsorted, nonzero, unique_values,
+    diff, sort, argsort, searchsorted, nonzero,
 )
 from torchtpu._array.safetensors import Safetensors, save_safetensors
+from torchtpu._array.sets import isin, unique_all, unique_counts, unique_inverse, unique_values
 from torchtpu._array.streams import Stream, default_stream, current_stream, Event
 from torchtpu._c import Error
 from torchtpu._target import ProgramCost, Target
+
+newaxis = None
+__array_api_version__ = _API_VERSIONS[-1]

@@ -1,19 +1,25 @@
 """The array and its operators."""
 
+import importlib
 import operator
 from collections.abc import Callable, Iterator
+from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from torchtpu._array import dlpack, dtypes
+from torchtpu._array import binary, dlpack, dtypes
 from torchtpu._array.indexing import Selection
+from torchtpu._array.streams import Stream
 from torchtpu._array.tensor import Tensor
 
 Scalar: TypeAlias = bool | int | float | complex
 Operand: TypeAlias = "Array | Scalar"
 Operator: TypeAlias = Callable[["Array", Operand], "Array"]
+
+# Of the array API standard. The last is the one that is implemented, and it keeps nearly all of the others.
+API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
 # Larger arrays are printed without their elements, which would have to be fetched.
 _LARGEST_PRINTED = 1 << 20
@@ -30,23 +36,25 @@ def _operand(beside: "Array", value: object) -> Any:
 
 
 def _operator(apply: Callable[["Array", Any], "Array"]) -> Operator:
-    def method(self: "Array", other: Operand) -> "Array":
+    def method(self: "Array", other: Operand, /) -> "Array":
         operand = _operand(self, other)
         return operand if operand is NotImplemented else apply(self, operand)
 
     return method
 
 
-def _comparison(name: str) -> Operator:
-    return _operator(lambda self, other: call_one(name, self, other))
+def _comparison(op: str) -> Operator:
+    rule = binary.plain(op)
+    return _operator(lambda self, other: call_one(*rule(self, other)))
 
 
-def _arithmetic(name: str) -> tuple[Operator, Operator, Operator]:
+def _arithmetic(op: str | binary.Rule) -> tuple[Operator, Operator, Operator]:
     """The plain, reflected and in-place forms."""
+    rule = binary.plain(op) if isinstance(op, str) else op
     return (
-        _operator(lambda self, other: call_one(name, self, other)),
-        _operator(lambda self, other: call_one(name, other, self)),
-        _operator(lambda self, other: self._assign(name, self, other)),
+        _operator(lambda self, other: call_one(*rule(self, other))),
+        _operator(lambda self, other: call_one(*rule(other, self))),
+        _operator(lambda self, other: self._assign(*rule(self, other))),
     )
 
 
@@ -65,18 +73,16 @@ class Array(Tensor):
     __add__, __radd__, __iadd__ = _arithmetic("add.Tensor")
     __sub__, __rsub__, __isub__ = _arithmetic("sub.Tensor")
     __mul__, __rmul__, __imul__ = _arithmetic("mul.Tensor")
-    __truediv__, __rtruediv__, __itruediv__ = _arithmetic("div.Tensor")
-    __floordiv__, __rfloordiv__, __ifloordiv__ = _arithmetic("floor_divide")
-    __mod__, __rmod__, __imod__ = _arithmetic("remainder.Tensor")
+    __truediv__, __rtruediv__, __itruediv__ = _arithmetic(binary.plain("div.Tensor", floating=True))
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _arithmetic(binary.floor_divide)
+    __mod__, __rmod__, __imod__ = _arithmetic(binary.remainder)
     __matmul__, __rmatmul__, __imatmul__ = _arithmetic("matmul")
     __and__, __rand__, __iand__ = _arithmetic("bitwise_and.Tensor")
     __or__, __ror__, __ior__ = _arithmetic("bitwise_or.Tensor")
     __xor__, __rxor__, __ixor__ = _arithmetic("bitwise_xor.Tensor")
     __lshift__, __rlshift__, __ilshift__ = _arithmetic("bitwise_left_shift.Tensor")
     __rshift__, __rrshift__, __irshift__ = _arithmetic("bitwise_right_shift.Tensor")
-    __pow__ = _operator(lambda self, other: call_one(power_op(self, other), self, other))
-    __rpow__ = _operator(lambda self, other: call_one(power_op(other, self), other, self))
-    __ipow__ = _operator(lambda self, other: self._assign(power_op(self, other), self, other))
+    __pow__, __rpow__, __ipow__ = _arithmetic(binary.power)
 
     __eq__ = _comparison("eq.Tensor")  # type: ignore[assignment]
     __ne__ = _comparison("ne.Tensor")  # type: ignore[assignment]
@@ -128,8 +134,18 @@ class Array(Tensor):
         operand = _operand(self, value)
         return operand is not NotImplemented and bool(call_one("any", self == operand))
 
-    def to_device(self, device: int, /) -> "Array":
-        """The array itself if it is on `device`, and else a copy that is."""
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        if api_version is not None and api_version not in API_VERSIONS:
+            raise ValueError(f"unknown api_version {api_version!r}: the versions are {', '.join(API_VERSIONS)}")
+        return importlib.import_module("torchtpu")
+
+    def to_device(self, device: int, /, *, stream: Stream | None = None) -> "Array":
+        """The array itself if it is on `device`, and else a copy that is. `stream` is one of that device's."""
+        if stream is not None:
+            if Stream._expect(stream).device != device:
+                raise ValueError(f"the stream is on device {stream.device}, not on device {device}")
+            with stream:
+                return self.to_device(device)
         if device == self.device:
             return self
         return self._one("zeros", self.shape, self.dtype, device=device)._copy_from(self)
@@ -203,12 +219,6 @@ class Array(Tensor):
 
         bits = self._download(np.dtype(f"V{self.dtype.itemsize}"))
         return _pickled.array, (bits.tobytes(), self.dtype.name, self.shape, self.device)
-
-
-def power_op(base: object, exponent: object) -> str:
-    if isinstance(exponent, Array):
-        return "pow.Tensor_Tensor" if isinstance(base, Array) else "pow.Scalar"
-    return "pow.Tensor_Scalar"
 
 
 def call(name: str, *arguments: object) -> tuple[Array, ...]:

@@ -91,3 +91,9 @@ def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> builti
     if isinstance(kind, str) and kind not in _KINDS:
         raise ValueError(f"unknown kind {kind!r}: the kinds are {', '.join(_KINDS)}")
     return dtype == kind if isinstance(kind, DType) else dtype.name.startswith(_KINDS[kind])
+
+
+@functools.cache
+def integer_range(dtype: DType) -> range:
+    count = 1 << 8 * dtype.itemsize
+    return range(count) if isdtype(dtype, "unsigned integer") else range(-count // 2, count // 2)

@@ -139,6 +139,7 @@ def make_checkout_environment(stamp: Path) -> None:
     shared_site = Path(sysconfig.get_path("purelib"))
     site = folder / shared_site.relative_to(sys.prefix)
     (site / "torchtpu.pth").write_text(f"{ROOT / 'bindings/python'}\n{shared_site}\n")
+    shutil.copy(ROOT / "bindings/python/torchtpu_finder.pth", site)
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     version = tomllib.loads((ROOT / "Cargo.toml").read_text())["workspace"]["package"]["version"]

@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[2]
 
 TRAIN = """
     import sys
-    import torch, torchtpu
+    import torch_tpu, torch, torchtpu
     assert torchtpu.__file__.startswith(sys.prefix), torchtpu.__file__
 
     def train(device):
@@ -80,6 +80,11 @@ def test_wheel_contents(wheel):
         "torchtpu/lib/libtorchtpu_torch.json",
     }
     assert {"torchtpu/py.typed", "torchtpu/_sources/headers/torchtpu.h"} <= names
+    assert {name.partition("/")[0] for name in names if ".dist-info/" not in name} == {
+        "_torchtpu_finder.py",
+        "torchtpu",
+        "torchtpu_finder.pth",
+    }
 
 
 @pytest.mark.parametrize(("source", "installer"), [("wheel", "uv"), ("git", "pip")])
@@ -89,6 +94,37 @@ def test_works_at_once_with_no_compiler(source, installer, wheel, python, user, 
     done = run_python(TRAIN, user | {"CXX": "no-such-compiler"}, python=python)
     assert done.stdout.startswith("2.16.")
     assert "torchtpu:" not in done.stderr
+
+
+@pytest.mark.parametrize("options", [[], ["--editable"]], ids=["copied", "editable"])
+def test_googles_package_and_ours_come_and_go_apart(options, python, run_python, tmp_path, monkeypatch):
+    def origin():
+        code = "import importlib.util; print(getattr(importlib.util.find_spec('torch_tpu'), 'origin', None))"
+        done = run_python(code, {"PYTHONPATH": None}, python=python)
+        assert done.stderr == ""
+        return done.stdout.strip()
+
+    def uninstall(name):
+        subprocess.run([python, "-m", "pip", "uninstall", "--yes", name], check=True)
+
+    stand_in = tmp_path / "stand-in"
+    (stand_in / "torch_tpu").mkdir(parents=True)
+    (stand_in / "torch_tpu/__init__.py").write_text("IS_GOOGLES = True")
+    (stand_in / "pyproject.toml").write_text(
+        'build-system = {requires = ["hatchling"], build-backend = "hatchling.build"}\n'
+        'project = {name = "torch-tpu", version = "0.2"}\n'
+    )
+    # The hook adds only native parts.
+    monkeypatch.setenv("HATCH_BUILD_NO_HOOKS", "1")
+
+    install("pip", python, "--no-deps", *options, ROOT)
+    assert origin().endswith("/torchtpu/_torch_tpu.py")
+    install("pip", python, *options, stand_in)
+    assert Path(origin()).read_text() == "IS_GOOGLES = True"
+    uninstall("torch-tpu")
+    assert origin().endswith("/torchtpu/_torch_tpu.py")
+    uninstall("torchtpu")
+    assert origin() == "None"
 
 
 def test_with_another_torch_the_adapter_is_built_once(wheel, python, user, run_python):

@@ -30,7 +30,7 @@ def register() -> None:
     # The adapter has named the device in C++; this tells PyTorch's Python side.
     torch.utils.rename_privateuse1_backend("tpu")
     torch._register_device_module("tpu", tpu)
-    for name in ("amp", "memory", "nvtx", "random"):
+    for name in ("amp", "distributed", "memory", "nvtx", "pallas", "profiler", "random"):
         sys.modules[f"torch.tpu.{name}"] = getattr(tpu, name)
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     atexit.register(adapter.call, "park_ended_threads")

@@ -7,7 +7,7 @@ import inspect
 import operator
 import types
 import typing
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -38,19 +38,27 @@ def jax_op(name: str) -> Callable[[Callable[..., Any]], CustomOpDef]:
     """
 
     def decorate(function: Callable[..., Any]) -> CustomOpDef:
-        signature = inspect.signature(function, eval_str=True)
-        parameters = list(signature.parameters.values())
-        keywords = [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
-        count = len(parameters) - len(keywords)
-
-        def by_position(*arguments: Any) -> Any:
-            return function(*arguments[:count], **dict(zip(keywords, arguments[count:], strict=True)))
-
-        for_torch = [_positional(it).replace(annotation=_with_tensors(it.annotation)) for it in parameters]
-        returned = _with_tensors(signature.return_annotation)
-        return _Op(name, by_position, inspect.Signature(for_torch, return_annotation=returned)).definition
+        return define(name, function, inspect.signature(function, eval_str=True), keeps_keywords=False)
 
     return decorate
+
+
+def define(
+    name: str, function: Callable[..., Any], signature: inspect.Signature, *, keeps_keywords: bool
+) -> CustomOpDef:
+    """With `keeps_keywords`, keyword-only parameters stay so, unless one is a tensor, which PyTorch would refuse."""
+    parameters = list(signature.parameters.values())
+    keywords = [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
+    count = len(parameters) - len(keywords)
+
+    def by_position(*arguments: Any) -> Any:
+        return function(*arguments[:count], **dict(zip(keywords, arguments[count:], strict=True)))
+
+    for_torch = [_positional(it).replace(annotation=_with_tensors(it.annotation)) for it in parameters]
+    if keeps_keywords and not any(_has_tensors(it.annotation) for it in for_torch[count:]):
+        for_torch[count:] = [it.replace(kind=it.KEYWORD_ONLY) for it in for_torch[count:]]
+    returned = _with_tensors(signature.return_annotation)
+    return _Op(name, by_position, inspect.Signature(for_torch, return_annotation=returned)).definition
 
 
 def _positional(parameter: inspect.Parameter) -> inspect.Parameter:
@@ -66,6 +74,10 @@ def _with_tensors(annotation: Any) -> Any:
     if origin in (typing.Union, types.UnionType):
         return functools.reduce(operator.or_, parts)
     return annotation if origin is None else origin[parts]
+
+
+def _has_tensors(annotation: Any) -> bool:
+    return annotation is torch.Tensor or any(map(_has_tensors, typing.get_args(annotation)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -106,7 +118,7 @@ def _is_inexact(array: Any) -> bool:
 class _Op:
     def __init__(self, name: str, function: Callable[..., Any], signature: inspect.Signature) -> None:
         self._name, self._function, self._signature = name, function, signature
-        self._defaults = [parameter.default for parameter in signature.parameters.values()]
+        self._defaults = [(parameter.name, parameter.default) for parameter in signature.parameters.values()]
         self._kernel = functools.lru_cache(_MOST_KERNELS)(self._lower)
 
         def prototype() -> None: ...
@@ -116,9 +128,9 @@ class _Op:
         self.definition = custom_ops.define(name, self._schema, self._run, self._infer)
         self.definition.register_autograd(self._backward, setup_context=self._save)
 
-    def _whole(self, arguments: Sequence[Any]) -> list[Any]:
-        """The dispatcher leaves out the last arguments if they have their defaults."""
-        return [*arguments, *self._defaults[len(arguments) :]]
+    def _whole(self, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> list[Any]:
+        """All by position. The dispatcher leaves out the last arguments if they have their defaults."""
+        return [*arguments, *(keywords.get(name, default) for name, default in self._defaults[len(arguments) :])]
 
     def _packed(self, results: Sequence[torch.Tensor]) -> Any:
         returned = self._signature.return_annotation
@@ -167,16 +179,17 @@ class _Op:
                 raise
         return custom_ops.Kernel(self._name, text, device, is_for_tpu=for_tpu)
 
-    def _run(self, *arguments: Any) -> Any:
-        call, tensors = _Call.of(self._whole(arguments))
+    def _run(self, /, *arguments: Any, **keywords: Any) -> Any:
+        call, tensors = _Call.of(self._whole(arguments, keywords))
         kernel = self._kernel(call, custom_ops.device_of(tensors), custom_ops.wants_tpu_form())
         return self._packed(kernel(*tensors))
 
-    def _infer(self, *arguments: Any) -> Any:
-        call, tensors = _Call.of(self._whole(arguments), size=lambda size: size)
+    def _infer(self, /, *given: Any, **keywords: Any) -> Any:
+        arguments = self._whole(given, keywords)
+        call, tensors = _Call.of(arguments, size=lambda size: size)
         results = self._infer_for_any_sizes(arguments) if _has_symbols(call) else None
         if results is None:
-            results = self._result_types(_Call.of(self._whole(arguments))[0])
+            results = self._result_types(_Call.of(arguments)[0])
         return self._packed([tensors[0].new_empty(result.shape, dtype=result.dtype) for result in results])
 
     def _result_types(self, call: _Call) -> list[_Array]:
@@ -200,14 +213,17 @@ class _Op:
         try:
             return [
                 _Array(result.dtype, tuple(it if isinstance(it, int) else sizes[str(it)] for it in result.shape))
-                for result in self._result_types(_Call.of(self._whole(arguments), symbol)[0])
+                for result in self._result_types(_Call.of(arguments, symbol)[0])
             ]
         except Exception:
             # A symbol fails in many ways. A real fault is raised again by the trace with numbers.
             return None
 
-    def _save(self, ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-        leaves, ctx.structure = pytree.tree_flatten(tuple(inputs))
+    def _save(
+        self, ctx: Any, inputs: tuple[Any, ...], output: Any, keyword_only_inputs: Mapping[str, Any] | None = None
+    ) -> None:
+        leaves, ctx.structure = pytree.tree_flatten(tuple(self._whole(inputs, keyword_only_inputs or {})))
+        ctx.positional_count = len(inputs)
         ctx.places = [at for at, leaf in enumerate(leaves) if isinstance(leaf, torch.Tensor)]
         ctx.statics = [None if isinstance(leaf, torch.Tensor) else leaf for leaf in leaves]
         ctx.wanted = [isinstance(leaf, torch.Tensor) and leaf.requires_grad for leaf in leaves]
@@ -226,7 +242,8 @@ class _Op:
             is_list = isinstance(argument, list) and "Tensor[]" in self._schema
             return all(isinstance(it, torch.Tensor) for it in (argument if is_list else [argument]))
 
-        return tuple(result if holds_tensors(it) else None for it, result in zip(inputs, results, strict=True))
+        gradients = tuple(result if holds_tensors(it) else None for it, result in zip(inputs, results, strict=True))
+        return gradients[: ctx.positional_count]
 
     @functools.cached_property
     def _gradient(self) -> CustomOpDef:
@@ -246,7 +263,7 @@ class _Op:
             # PyTorch's complex gradients are the conjugates of JAX's.
             return [grad.conj() for grad in jax.vjp(over_wanted, *primals)[1]([grad.conj() for grad in grads])]
 
-        parameters = [parameter.replace(default=parameter.empty) for parameter in self._signature.parameters.values()]
+        parameters = [_positional(it).replace(default=it.empty) for it in self._signature.parameters.values()]
         for name, annotation in ("grads", list[torch.Tensor]), ("wanted", list[bool]):
             kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
             parameters.append(inspect.Parameter(f"{name}_{len(parameters)}", kind, annotation=annotation))

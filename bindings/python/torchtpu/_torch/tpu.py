@@ -1,4 +1,7 @@
-"""`torch.tpu`: the twins of `torch.cuda`'s functions, the eager modes and the counters."""
+"""`torch.tpu`: the twins of `torch.cuda`'s functions, the eager modes, the counters, and Google's names."""
+
+import sys as _sys
+import types as _types
 
 import torch as _torch
 
@@ -22,8 +25,11 @@ from torchtpu._torch.devices import (
     synchronize,
 )
 from torchtpu._torch.execution import EagerMode, get_eager_mode, set_eager_mode, stats
+from torchtpu._torch.google import distributed, pallas, profiler
+from torchtpu._torch.google import settings as _settings
 from torchtpu._torch.graphed_callables import make_graphed_callables
 from torchtpu._torch.graphs import TPUGraph, graph, graph_pool_handle, is_current_stream_capturing
+from torchtpu._torch.matmul_precision import Precision, precision
 from torchtpu._torch.memory import (
     empty_cache,
     ipc_collect,
@@ -87,6 +93,7 @@ __all__ = [
     "CUDAGraph",
     "EagerMode",
     "Event",
+    "Precision",
     "Stream",
     "StreamContext",
     "TPUGraph",
@@ -98,6 +105,8 @@ __all__ = [
     "device",
     "device_count",
     "device_of",
+    "distributed",
+    "eager_mode",  # noqa: F822 (a property of `_Module`)
     "empty_cache",
     "get_amp_supported_dtype",
     "get_device_name",
@@ -126,6 +135,9 @@ __all__ = [
     "memory_stats",
     "memory_stats_as_nested_dict",
     "memory_summary",
+    "pallas",
+    "precision",
+    "profiler",
     "random",
     "reset_accumulated_memory_stats",
     "reset_max_memory_allocated",
@@ -147,6 +159,14 @@ CUDAGraph = TPUGraph
 
 # PyTorch looks these two up by name: before it seeds the device, and before a checkpoint saves its random state.
 _is_in_bad_fork = _devices.is_in_bad_fork
+
+
+class _Module(_types.ModuleType):
+    eager_mode = _settings.eager_mode
+    allow_excess_precision = _settings.Ignored(False, "each op's result is rounded to its dtype, as on the CPU")
+
+
+_sys.modules[__name__].__class__ = _Module
 
 
 def __getattr__(name: str) -> object:

@@ -12,6 +12,7 @@ from torch._guards import TracingContext
 from torch.fx import GraphModule
 
 from torchtpu._torch.compile import buckets, control, uses_tpu  # noqa: F401 (control adds its higher-order ops)
+from torchtpu._torch.compile.options import buckets_of
 from torchtpu._torch.compile.runner import Runner
 
 
@@ -33,10 +34,8 @@ def tpu(
     name: str | None = None,
 ) -> Callable[..., Any]:
     """Inductor's modes are accepted, and change nothing."""
-    options = options or {}
-    if unknown := options.keys() - {"buckets"}:
-        raise ValueError(f'the backend "tpu" has no option {min(unknown)!r}; its one option is "buckets"')
-    padding = buckets.Buckets(buckets.parse(options["buckets"])) if options.get("buckets") is not None else None
+    sizes = buckets_of(options or {})
+    padding = None if sizes is None else buckets.Buckets(sizes)
     if not uses_tpu(graph):
         return torch._TorchCompileInductorWrapper(mode, None, None)(graph, inputs)  # type: ignore[no-any-return]
     _guard_current_device()

@@ -18,14 +18,6 @@ from torchtpu._torch.compile.runner import Runner
 from torchtpu._torch.compile.stages import device_of
 
 
-def parse(option: object) -> list[int]:
-    if option is True:
-        return [1 << power for power in range(1, 48)]
-    if isinstance(option, list | tuple | range) and option and all(type(it) is int and it > 0 for it in option):
-        return sorted(option)
-    raise ValueError(f"the option buckets must be True, for powers of two, or a list of sizes; got {option!r}")
-
-
 def _traced(nodes: Sequence[Any]) -> list[Any]:
     return [node.meta.get("val") if isinstance(node, Node) else None for node in nodes]
 
@@ -47,7 +39,7 @@ def _symbols(graph: GraphModule) -> dict[Expr, int]:
 class Buckets:
     """The padding of one of Dynamo's graphs, on which its forward and backward halves have to agree."""
 
-    def __init__(self, sizes: list[int]) -> None:
+    def __init__(self, sizes: Sequence[int]) -> None:
         self._sizes = sizes
         self._layout: Layout | None = None
         self._visible: int | None = None
@@ -134,7 +126,9 @@ class _Masked(Recorded):
 class _PaddedRunner:
     """Pads a graph's inputs and trims its outputs. What is saved for the backward graph stays padded."""
 
-    def __init__(self, graph: GraphModule, is_backward: bool, layout: Layout, buckets: list[int], visible: int | None):
+    def __init__(
+        self, graph: GraphModule, is_backward: bool, layout: Layout, buckets: Sequence[int], visible: int | None
+    ):
         self._boxed_call = True
         self._layout, self._buckets, self._device = layout, buckets, device_of(graph)
         self._positions, inputs, outputs = _symbols(graph), _inputs(graph), _outputs(graph)

@@ -18,6 +18,7 @@
 #include "serving.h"
 #include "storage.h"
 #include "tensors.h"
+#include "vision.h"
 
 namespace torchtpu::adapter {
 namespace {
@@ -172,6 +173,7 @@ const char* install() noexcept {
     register_table();
     register_attention();
     register_serving();
+    register_vision();
     register_autocast();
     register_profiler();
     register_program_ops();

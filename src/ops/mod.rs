@@ -33,6 +33,7 @@ mod sorting;
 mod table;
 mod threefry;
 mod views;
+mod vision;
 
 use std::sync::LazyLock;
 
@@ -83,6 +84,7 @@ pub fn table() -> &'static Table {
         softmax::register(&mut table);
         sorting::register(&mut table);
         views::register(&mut table);
+        vision::register(&mut table);
         table
     });
     &TABLE

@@ -50,3 +50,35 @@ def test_a_grouped_product_and_its_gradients(left, right, ends, dtype):
         return product, *torch.autograd.grad(product, (a, b), torch.randint(-1, 2, product.shape).to(product))
 
     assert_close(results("tpu"), results("cpu"), rtol=0, atol=0, check_device=False)
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "scales", "ends"),
+    [
+        ((32, 16), (3, 16, 16), ((32,), (3, 16)), [8, 8, 32]),
+        ((16, 32), (32, 16), ((48,), (48,)), [8, 8, 32]),
+        ((3, 16, 16), (16, 32), ((3, 16), (32,)), [8, 16, 32]),
+        ((3, 8, 16), (3, 16, 16), ((3, 8), (3, 16)), None),
+    ],
+)
+def test_a_grouped_product_of_float8_with_scales(left, right, scales, ends):
+    """PyTorch has no CPU kernel, so each group's product is worked out by itself."""
+    torch.manual_seed(0)
+    a, b = (torch.randn(shape).to(torch.float8_e4m3fn).float() for shape in (left, right))
+    of_a, of_b = (torch.rand(shape) for shape in scales)
+
+    def group(at):
+        span = slice([0, *ends][at], ends[at]) if ends else None
+        if a.dim() == b.dim() == 2:
+            return a[:, span] @ b[span] * of_a.view(3, -1, 1)[at] * of_b.view(3, -1)[at]
+        rows = at if a.dim() == 3 else span
+        matrix, of_columns = (b[at], of_b[at]) if b.dim() == 3 else (b[:, span], of_b[span])
+        return a[rows] @ matrix * of_a[rows][:, None] * of_columns
+
+    groups = [group(at) for at in range(3)]
+    expected = torch.stack(groups) if a.dim() == b.dim() else torch.cat(groups, a.dim() - 2)
+    a, b = (x.to("tpu", torch.float8_e4m3fn) for x in (a, b))
+    of_a, of_b, offs = of_a.to("tpu"), of_b.to("tpu"), ends and torch.tensor(ends, dtype=torch.int32, device="tpu")
+    rows = F.ScalingType.RowWise
+    assert_close(torch._scaled_grouped_mm(a, b, of_a, of_b, offs).cpu(), expected.bfloat16())
+    assert_close(F.scaled_grouped_mm(a, b, of_a, rows, of_b, rows, offs=offs).cpu(), expected.bfloat16())

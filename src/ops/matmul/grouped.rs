@@ -1,5 +1,6 @@
 //! Products over groups of uneven size, as in a mixture of experts. The sizes stay on the device.
 
+use super::mixed::only_scale;
 use super::{bmm, mm};
 use crate::ops::prelude::*;
 
@@ -12,29 +13,93 @@ pub fn register(t: &mut Table) {
             require_same_dtype(&[a, b]);
             require!(bias.is_none(), "a bias is not supported");
             require!(dtype.is_none_or(|dtype| dtype == a.dtype()), "the output dtype must match the operands'");
-            match (a.rank(), b.rank(), ends) {
-                (3, 3, None) => bmm(a, b),
-                (2, 3, Some(ends)) => by_rows(a, b, ends),
-                (3, 2, Some(ends)) => by_rows(b.transpose(), a.transpose(), ends).transpose(),
-                (2, 2, Some(ends)) => by_terms(a, b, ends),
-                _ => reject!(
-                    InvalidArgument,
-                    "expected 2D or 3D operands, with offsets exactly if one is 2D, got {} and {}",
-                    a.show(),
-                    b.show()
-                ),
-            }
-            .to(a.dtype())
+            grouped(a, b, ends, a.dtype())
+        },
+    );
+    t.op(
+        "_scaled_grouped_mm(Tensor self, Tensor mat2, Tensor scale_a, Tensor scale_b, Tensor? offs=None, \
+         Tensor? bias=None, Tensor? scale_result=None, ScalarType? out_dtype=None, bool use_fast_accum=False) -> Tensor",
+        |a, b, scale_a, scale_b, ends, bias: Option<Value>, scale_result: Option<Value>, dtype, _: Unused| {
+            require!(bias.is_none() && scale_result.is_none(), "a bias or a scale for the result is not supported");
+            scaled(a, b, [scale_a, scale_b], ends, dtype)
+        },
+    );
+    t.op(
+        "_scaled_grouped_mm_v2(Tensor self, Tensor mat2, Tensor[] scale_a, int[] recipe_a, int[] swizzle_a, \
+         Tensor[] scale_b, int[] recipe_b, int[] swizzle_b, Tensor? offs=None, Tensor? bias=None, \
+         ScalarType? out_dtype=None, int[] contraction_dim=[], bool use_fast_accum=False) -> Tensor",
+        |a,
+         b,
+         scale_a,
+         recipe_a,
+         _: Unused,
+         scale_b,
+         recipe_b,
+         _: Unused,
+         ends,
+         bias: Option<Value>,
+         dtype,
+         dims: Vec<i64>,
+         _: Unused| {
+            require!(
+                bias.is_none() && dims.is_empty(),
+                "a bias or a choice of dimensions to contract is not supported"
+            );
+            scaled(a, b, [only_scale(scale_a, recipe_a), only_scale(scale_b, recipe_b)], ends, dtype)
         },
     );
 }
 
+fn grouped(a: Value, b: Value, ends: Option<Value>, dtype: DType) -> Value {
+    match (a.rank(), b.rank(), ends) {
+        (3, 3, None) => bmm(a, b),
+        (2, 3, Some(ends)) => by_rows(a, b, ends, dtype),
+        (3, 2, Some(ends)) => by_rows(b.transpose(), a.transpose(), ends, dtype).transpose(),
+        (2, 2, Some(ends)) => by_terms(a, b, ends),
+        _ => reject!(
+            InvalidArgument,
+            "expected 2D or 3D operands, with offsets exactly if one is 2D, got {} and {}",
+            a.show(),
+            b.show()
+        ),
+    }
+    .to(dtype)
+}
+
+/// Products of float8 matrices, with a scale for each row of each group of `a`, and each column of each group of `b`.
+fn scaled(a: Value, b: Value, scales: [Value; 2], ends: Option<Value>, dtype: Option<DType>) -> Value {
+    require!(a.dtype().is_float8() && b.dtype().is_float8(), "expected float8, got {} and {}", a.dtype(), b.dtype());
+    let product = grouped(a.to(BF16), b.to(BF16), ends, F32);
+    let shaped = |at: usize, shape: &[i64]| {
+        let (scale, count) = (scales[at], shape.iter().product::<i64>());
+        require!(
+            scale.dtype() == F32 && scale.numel() == count,
+            "expected {count} float32 scales, one for each {}, got {}",
+            ["row", "column"][at],
+            scale.ty()
+        );
+        scale.reshape(shape)
+    };
+    // For each of `size` rows, those of its group.
+    let of_groups = |at: usize, ends: Value, size: i64, others: i64| {
+        let groups = iota(I32, &[size, 1], 0).ge(ends).to(I32).sum(&[1]).minimum(ends.numel() - 1);
+        shaped(at, &[ends.numel(), others]).gather(&[0], &[groups])
+    };
+    let (left, right) = match (&product.shape()[..], ends) {
+        (&[groups, m, n], _) => (shaped(0, &[groups, m, 1]), shaped(1, &[groups, 1, n])),
+        (&[m, n], Some(ends)) if a.rank() == 2 => (shaped(0, &[m, 1]), of_groups(1, ends, m, n)),
+        (&[m, n], Some(ends)) => (of_groups(0, ends, n, m).transpose(), shaped(1, &[n])),
+        _ => unreachable!("a matrix comes of groups with offsets"),
+    };
+    (product * left * right).to(dtype.unwrap_or(BF16))
+}
+
 /// Each group of the rows of `a` times its own matrix of `b`. Rows after the last group give zeros.
-fn by_rows(a: Value, b: Value, ends: Value) -> Value {
+fn by_rows(a: Value, b: Value, ends: Value, dtype: DType) -> Value {
     require!(ends.numel() == b.size(0), "matrix batch sizes have to match: {} offsets for {}", ends.numel(), b.show());
     require!(a.size(1) == b.size(1), "shapes {} and {} cannot be multiplied", a.show(), b.show());
-    over_tiles(ends, a.size(0), full(a.dtype(), &[a.size(0), b.size(2)], 0), |tile, result| {
-        let rows = mm(tile.of(a), block(b, tile.group, 1).squeeze(0)).to(a.dtype());
+    over_tiles(ends, a.size(0), full(dtype, &[a.size(0), b.size(2)], 0), |tile, result| {
+        let rows = mm(tile.of(a), block(b, tile.group, 1).squeeze(0)).to(dtype);
         with_block(result, tile.start, tile.is_member.select(rows, tile.of(result)))
     })
 }

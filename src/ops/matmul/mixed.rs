@@ -68,7 +68,7 @@ pub fn register(t: &mut Table) {
     );
 }
 
-fn only_scale(scales: Vec<Value>, recipes: Vec<i64>) -> Value {
+pub(super) fn only_scale(scales: Vec<Value>, recipes: Vec<i64>) -> Value {
     // The numbers are those of `ScalingType`: one scale for the tensor, or one for each row.
     match (&scales[..], &recipes[..]) {
         (&[scale], [0]) if scale.numel() == 1 => scale,

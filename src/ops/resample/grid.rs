@@ -10,8 +10,7 @@ pub fn register(t: &mut Table) {
         t.op(
             format!("grid_sampler_{n}d({OPTIONS}) -> Tensor"),
             move |x: Value, grid: Value, mode, padding, corners| {
-                let taps = Taps::new(x, grid, n, mode, padding, corners);
-                let samples = (taps.read(x) * taps.weights(None)).sum(&taps.dims());
+                let samples = Taps::new(x, grid, n, mode, padding, corners).sample(x);
                 samples.transpose().reshape(&output_shape(x, grid)).to(x.dtype())
             },
         );
@@ -35,19 +34,14 @@ fn backward(grad: Value, x: Value, grid: Value, taps: &Taps) -> (Value, Value) {
     require_same_dtype(&[grad, x]);
     let shape = output_shape(x, grid);
     require!(grad.shape()[..] == shape, "expected grad_output of shape {}, got {}", Tuple(&shape), grad.show());
-    let grad = grad.widen().reshape(&[x.size(0), x.size(1), taps.shape[1]]).transpose().keep(&taps.dims());
-    let shares = (grad * taps.weights(None)).replace(taps.is_outside(), 0);
-    let (dims, positions) = taps.addresses();
-    let of_input = x.widen().full_like(0).scatter(&dims, &positions, shares, |sum, share| sum + share);
-
-    let pulls = (taps.read(x) * grad).sum(&[taps.shape.len()]).keep(&[taps.shape.len()]);
-    let along = |axis| (pulls * taps.weights(Some(axis))).sum(&pulls.dims()[2..]);
-    let of_grid: Vec<Value> = (0..taps.axes.len()).rev().map(along).collect();
+    let grad = grad.widen().reshape(&[x.size(0), x.size(1), taps.shape[1]]).transpose();
+    let (of_input, mut of_grid) = taps.backward(x, grad);
+    of_grid.reverse();
     (of_input.to(x.dtype()), stack(&of_grid, 2).reshape(&grid.shape()).to(x.dtype()))
 }
 
 /// The pixels around each point.
-struct Taps {
+pub struct Taps {
     axes: Vec<Axis>,
     /// The batch, the points, then the taps along each axis. Values have the channels after these.
     shape: Shape,
@@ -79,9 +73,37 @@ impl Taps {
             let line = Line { size: x.size(at + 2), border, align_corners };
             line.taps(grid.narrow(2, (spatial - 1 - at) as i64, 1), filter)
         };
-        let axes: Vec<Axis> = (0..spatial).map(axis).collect();
-        let shape = [x.size(0), points].into_iter().chain(axes.iter().map(|axis| axis.pixels.size(2))).collect();
-        Self { axes, shape }
+        Self::along((0..spatial).map(axis).collect())
+    }
+
+    /// For linear samples of `x`, with zeros beyond it. `points` has (batch, points, 1) pixel coordinates for each axis.
+    pub fn linear(x: Value, points: &[Value]) -> Self {
+        let line = |at: usize| Line { size: x.size(at + 2), border: Border::Zeros, align_corners: true };
+        Self::along(
+            points.iter().enumerate().map(|(at, &point)| line(at).around(point, 1.0, Some(Filter::Triangle))).collect(),
+        )
+    }
+
+    fn along(axes: Vec<Axis>) -> Self {
+        let taps = axes.iter().map(|axis| axis.pixels.size(2));
+        Self { shape: axes[0].pixels.shape().into_iter().take(2).chain(taps).collect(), axes }
+    }
+
+    /// The samples, as (batch, points, channels), widened.
+    pub fn sample(&self, x: Value) -> Value {
+        (self.read(x) * self.weights(None)).sum(&self.dims())
+    }
+
+    /// From the samples' gradient, that of `x` and that of the points along each axis.
+    pub fn backward(&self, x: Value, grad: Value) -> (Value, Vec<Value>) {
+        let grad = grad.keep(&self.dims());
+        let shares = (grad * self.weights(None)).replace(self.is_outside(), 0);
+        let (dims, positions) = self.addresses();
+        let of_input = x.widen().full_like(0).scatter(&dims, &positions, shares, |sum, share| sum + share);
+
+        let pulls = (self.read(x) * grad).sum(&[self.shape.len()]).keep(&[self.shape.len()]);
+        let along = |axis| (pulls * self.weights(Some(axis))).sum(&pulls.dims()[2..]);
+        (of_input, (0..self.axes.len()).map(along).collect())
     }
 
     fn dims(&self) -> Vec<usize> {
@@ -146,7 +168,11 @@ impl Line {
 
     fn taps(&self, coordinate: Value, filter: Option<Filter>) -> Axis {
         let (span, origin) = self.span();
-        let point = (coordinate + 1) * (span / 2.0) + origin;
+        self.around((coordinate + 1) * (span / 2.0) + origin, span / 2.0, filter)
+    }
+
+    /// The taps for a point in pixels, which moves at `rate` times the speed of its coordinate.
+    fn around(&self, point: Value, rate: f64, filter: Option<Filter>) -> Axis {
         // A cubic's pixels meet the border one by one. For the other filters the point does.
         let is_cubic = filter == Some(SHARP_CUBIC);
         let (point, direction) = if is_cubic { (point, point.full_like(1)) } else { self.confine(point) };
@@ -156,7 +182,7 @@ impl Line {
                 let floor = point.floor();
                 let steps = filter.steps(floor);
                 let offsets = point - floor - steps;
-                (floor + steps, filter.weight(offsets), filter.slope(offsets, steps.gt(0)) * direction * (span / 2.0))
+                (floor + steps, filter.weight(offsets), filter.slope(offsets, steps.gt(0)) * direction * rate)
             }
         };
         let pixels = if is_cubic { self.confine(pixels).0 } else { pixels };

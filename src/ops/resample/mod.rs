@@ -5,6 +5,8 @@ mod filters;
 mod grid;
 mod resize;
 
+pub use grid::Taps;
+
 use super::prelude::*;
 
 pub fn register(t: &mut Table) {

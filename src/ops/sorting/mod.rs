@@ -23,7 +23,7 @@ fn positions(x: Value, dim: usize) -> Value {
 }
 
 /// The elements in order along `dim`, and the index that each came from.
-fn sorted(x: Value, dim: usize, descending: bool) -> (Value, Value) {
+pub fn sorted(x: Value, dim: usize, descending: bool) -> (Value, Value) {
     require!(!x.dtype().is_complex(), "does not support complex dtypes, which have no order");
     let less = |a: &[Value], b: &[Value]| if descending { precedes(b[0], a[0]) } else { precedes(a[0], b[0]) };
     let results = hlo::sort(&[x.widen(), positions(x, dim)], dim, less);

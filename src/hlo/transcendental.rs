@@ -50,5 +50,5 @@ fn saturated(y: Value, x: Value, limit: f64) -> Value {
 
 /// `log` is XLA's logarithm of a complex number with this modulus.
 fn mended(log: Value, modulus: Value) -> Value {
-    log.real().replace(modulus.lt(SOUND.sqrt()), modulus.log()).with_imag(log.imag())
+    log.real().replace(modulus.lt(SOUND.sqrt()) | modulus.eq(f64::INFINITY), modulus.log()).with_imag(log.imag())
 }

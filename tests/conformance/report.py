@@ -217,7 +217,7 @@ A listed failure still counts as a failure.
 ## Differences that the samples do not show
 
 - Arithmetic flushes subnormal numbers to zero.
-- Where one part of a complex result is NaN, the other part may differ from the CPU's.
+- Where one part of a complex product, quotient or power is NaN, the other part may differ from the CPU's.
 - Norm layers add squares in float32, as CUDA does, so they overflow where that sum passes 3e38.
 - Random numbers have the CPU's distributions, and not its values for a seed.
 - An error that depends on a tensor's values, such as an index out of range, is raised by the first read that needs the

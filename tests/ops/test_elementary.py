@@ -47,12 +47,12 @@ def test_saturating_functions_reach_their_limits(name, count):
 
 
 def matches(result, expected):
-    """A number with one NaN part is NaN, whatever the other is. Subnormal numbers may be zero."""
+    """Subnormal numbers may be zero."""
     parts, expected_parts = torch.view_as_real(result), torch.view_as_real(expected)
     limits = torch.finfo(parts.dtype)
     allowed = 64 * limits.eps * expected_parts.nan_to_num(0, 0, 0).abs().amax(1, keepdim=True) + limits.tiny
     is_close = (parts == expected_parts) | ((parts - expected_parts).abs() <= allowed)
-    return is_close.all(1) | (result.isnan() & expected.isnan())
+    return (is_close | (parts.isnan() & expected_parts.isnan())).all(1)
 
 
 COMPLEX_FUNCTIONS = "log log2 log1p sqrt exp sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh"

@@ -1,9 +1,11 @@
 //! Complex functions where XLA's own go wrong: on branch cuts, next to zeros and poles, and at infinity.
 
-use std::f64::consts::LN_2;
+use std::f64::consts::{FRAC_PI_2, LN_2};
 
 use super::floats::{copysign, signbit};
 use super::*;
+
+const INF: f64 = f64::INFINITY;
 
 pub fn by_kind(x: Value, of_real: fn(Value) -> Value, of_complex: fn(Value) -> Value) -> Value {
     if x.dtype().is_complex() { of_complex(x) } else { of_real(x) }
@@ -29,12 +31,39 @@ pub fn times_i(z: Value) -> Value {
 }
 
 pub fn sqrt(z: Value) -> Value {
-    // Whatever the real part is, even NaN.
-    mirrored(z, |z| z.sqrt().replace(z.imag().eq(f64::INFINITY), z.imag().with_imag(z.imag())))
+    mirrored(z, |z| {
+        let (x, y, rough) = (z.real(), z.imag(), z.sqrt());
+        let root = rough.real().replace(x.eq(INF), x).with_imag(rough.imag().replace(x.eq(-INF), INF));
+        // Whatever the real part is, even NaN.
+        root.replace(y.eq(INF), y.with_imag(y))
+    })
 }
 
 pub fn exp(z: Value) -> Value {
-    z.exp().replace(z.real().eq(f64::NEG_INFINITY), 0)
+    let (x, rough) = (z.real(), z.exp());
+    rough.real().replace(x.eq(INF) & !z.imag().is_finite(), x).with_imag(rough.imag()).replace(x.eq(-INF), 0)
+}
+
+pub fn asin(z: Value) -> Value {
+    let rough = inverse(z, Value::asin);
+    rough.real().replace(z.real().eq(0), z.real()).with_imag(rough.imag())
+}
+
+pub fn acos(z: Value) -> Value {
+    let rough = inverse(z, Value::acos);
+    rough.real().replace(z.real().eq(0), FRAC_PI_2).with_imag(rough.imag())
+}
+
+pub fn acosh(z: Value) -> Value {
+    let rough = inverse(z, Value::acosh);
+    rough.real().with_imag(rough.imag().replace(z.real().eq(0) & z.imag().is_nan(), FRAC_PI_2))
+}
+
+/// XLA's `f`, which beside a NaN makes up a number from a huge part.
+fn inverse(z: Value, f: fn(Value) -> Value) -> Value {
+    let (x, y) = (z.real(), z.imag());
+    let nan = x.full_like(f64::NAN);
+    mirrored(z, f).replace((x.is_nan() & y.is_finite()) | (y.is_nan() & x.is_finite()), nan.with_imag(nan))
 }
 
 pub fn expm1(z: Value) -> Value {
@@ -49,12 +78,13 @@ pub fn tanh(z: Value) -> Value {
     // A sum of squares, where XLA's `cosh(2x) + cos(2y)` cancels next to each pole.
     let (sinh, cos) = (x.sinh(), y.cos());
     let divisor = sinh * sinh + cos * cos;
-    z.tanh().replace(x.abs().lt(1), (sinh * x.cosh() / divisor).with_imag(y.sin() * cos / divisor))
+    z.tanh().replace(x.abs().lt(1), (sinh * x.cosh() / divisor).replace(x.eq(0), x).with_imag(y.sin() * cos / divisor))
 }
 
 pub fn atanh(z: Value) -> Value {
     let (x, y, rough) = (z.real(), z.imag().abs(), z.atanh());
     // Next to a pole, XLA's squares `y` to zero.
     let real = rough.real().replace(x.abs().eq(1) & y.lt(1e-9), (LN_2 - y.log()) * 0.5);
-    copysign(real, x).with_imag(copysign(rough.imag(), z.imag()).replace(y.is_nan(), y))
+    let imag = copysign(rough.imag(), z.imag()).replace(y.is_nan() | (x.is_nan() & y.is_finite()), f64::NAN);
+    copysign(real.replace(x.eq(0), 0), x).with_imag(imag)
 }

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{LN_2, PI};
 
-use super::complex::{self, by_kind, mirrored, times_i, turned};
+use super::complex::{self, by_kind, times_i, turned};
 use super::floats::signbit;
 use super::power::exp2;
 use super::*;
@@ -20,14 +20,14 @@ pub fn register(t: &mut Table) {
     function(t, "sin", sin);
     function(t, "cos", |x| by_kind(x, Value::cos, |z| cosh(times_i(z))));
     function(t, "tan", |x| by_kind(x, Value::tan, |z| turned(z, complex::tanh)));
-    function(t, "asin", asin);
-    function(t, "acos", |x| mirrored(x, Value::acos));
+    function(t, "asin", |x| by_kind(x, Value::asin, complex::asin));
+    function(t, "acos", |x| by_kind(x, Value::acos, complex::acos));
     function(t, "atan", |x| by_kind(x, Value::atan, |z| turned(z, complex::atanh)));
     function(t, "sinh", sinh);
     function(t, "cosh", cosh);
     function(t, "tanh", |x| by_kind(x, Value::tanh, complex::tanh));
-    function(t, "asinh", |x| by_kind(x, Value::asinh, |z| turned(z, asin)));
-    function(t, "acosh", |x| mirrored(x, Value::acosh));
+    function(t, "asinh", |x| by_kind(x, Value::asinh, |z| turned(z, complex::asin)));
+    function(t, "acosh", |x| by_kind(x, Value::acosh, complex::acosh));
     function(t, "atanh", |x| by_kind(x, Value::atanh, complex::atanh));
     function(t, "sinc", |x| (sin(x * PI) / (x * PI)).replace(x.eq(0), 1));
     binary(t, "atan2", |y, x| floating([y, x], |[y, x]| y.atan2(x)));
@@ -56,17 +56,21 @@ fn sin(x: Value) -> Value {
     by_kind(x, Value::sin, |z| turned(z, sinh))
 }
 
-fn asin(x: Value) -> Value {
-    mirrored(x, Value::asin)
-}
-
 fn sinh(x: Value) -> Value {
-    let of_complex = |z: Value| sinh_times(z.real(), z.imag().cos()).with_imag(cosh_times(z.real(), z.imag().sin()));
+    let of_complex = |z: Value| {
+        let (x, y) = (z.real(), z.imag());
+        let real = sinh_times(x, y.cos()).replace((x.eq(0) | x.abs().eq(f64::INFINITY)) & !y.is_finite(), x.abs());
+        real.with_imag(cosh_times(x, y.sin()).replace(y.eq(0), y))
+    };
     by_kind(x, |x| sinh_times(x, constant(x.dtype(), 1)), of_complex)
 }
 
 fn cosh(x: Value) -> Value {
-    let of_complex = |z: Value| cosh_times(z.real(), z.imag().cos()).with_imag(sinh_times(z.real(), z.imag().sin()));
+    let of_complex = |z: Value| {
+        let (x, y) = (z.real(), z.imag());
+        let real = cosh_times(x, y.cos()).replace(x.abs().eq(f64::INFINITY) & !y.is_finite(), f64::INFINITY);
+        real.with_imag(sinh_times(x, y.sin()).replace((x.eq(0) & !y.is_finite()) | (y.eq(0) & x.is_nan()), 0))
+    };
     by_kind(x, |x| cosh_times(x, constant(x.dtype(), 1)), of_complex)
 }
 

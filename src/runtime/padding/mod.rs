@@ -28,6 +28,8 @@ use crate::{Result, error, settings};
 /// sets of sizes, and only by so many bytes, unless an operand is padded already.
 const FEWEST_FOR_SHORT: u64 = 4;
 const MOST_ADDED_TO_SHORT: usize = 1 << 20;
+/// After so many the sizes are plainly the data's, such as the rows of a sparse gradient, and the bytes do not matter.
+const FEWEST_FOR_LARGE_SHORT: u64 = 16;
 /// Coarse buckets serve while they add no more to all of a region's values together.
 const MOST_ADDED_COARSELY: usize = 1 << 30;
 /// An exact operand gets its padding on the host.
@@ -167,7 +169,8 @@ impl Padder {
         let gains = if is_long(graph) {
             kinds.len() <= MOST_EXACT_OPS && has_general
         } else {
-            kinds.is_empty() && (has_padded_input(graph) || rewritten.added() <= MOST_ADDED_TO_SHORT)
+            let is_cheap = rewritten.added() <= MOST_ADDED_TO_SHORT;
+            kinds.is_empty() && (has_padded_input(graph) || is_cheap || family.members >= FEWEST_FOR_LARGE_SHORT)
         };
         let is_affordable = spread.map(|layout| layout.padded_ty().nbytes()).sum::<usize>() <= MOST_SPREAD;
         ((gains || self.policy == Policy::Everywhere) && is_affordable).then_some(rewritten)

@@ -1139,6 +1139,9 @@ void torchtpu_profile_release(struct torchtpu_profile *profile);
 // change or remove them.
 // ---------------------------------------------------------------------------------------------------------------------
 
+// How many TPU devices the machine has. Loads no plugin. Any thread.
+size_t torchtpu_internal_machine_tpu_devices(void);
+
 // Called by the main thread, makes its exit wait for compiles before the program's globals are destroyed, as it does if
 // that thread loaded the library. On any other thread it does nothing. Loads no plugin.
 void torchtpu_internal_watch_exit(void);

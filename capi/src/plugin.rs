@@ -37,6 +37,12 @@ pub extern "C" fn torchtpu_machine_has_tpu() -> bool {
     quietly(|| Ok(pjrt::machine_has_tpu()))
 }
 
+/// How many TPU devices the machine has. Loads no plugin.
+#[unsafe(no_mangle)]
+pub extern "C" fn torchtpu_internal_machine_tpu_devices() -> usize {
+    quietly(|| Ok(pjrt::machine_tpu_devices()))
+}
+
 /// Loads the process's one plugin: "tpu", "cpu", "cuda" or a path. Null means TORCHTPU_PLUGIN, or else the default,
 /// which any function that needs a device loads by itself. After an error it can be called again.
 #[unsafe(no_mangle)]

@@ -61,6 +61,11 @@ pub fn machine_has_tpu() -> bool {
     Tpus::here().is_some()
 }
 
+/// How many devices those have. Loads nothing: libtpu would take them all for this process.
+pub fn machine_tpu_devices() -> usize {
+    Tpus::here().map_or(0, |tpus| tpus.count * tpus.generation.devices_a_chip)
+}
+
 /// The bytes of main memory.
 pub(super) fn memory() -> Option<u64> {
     figure(&fs::read_to_string("/proc/meminfo").ok()?, "MemTotal:")

@@ -37,7 +37,7 @@ pub use discovery::{add_search_path, is_available};
 pub use event::Event;
 pub use executable::Executable;
 pub use exit::watch_main_thread;
-pub use host::{free_host_memory, machine_has_tpu};
+pub use host::{free_host_memory, machine_has_tpu, machine_tpu_devices};
 pub use machine::Machine;
 pub use manifest::{Abilities, describe_manifest};
 pub use options::Tuning;

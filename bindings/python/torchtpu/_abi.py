@@ -473,6 +473,7 @@ INFALLIBLE: dict[str, tuple[Any, list[Any]]] = {
     "target_release": (None, [ctypes.c_void_p]),
     "profile_retain": (None, [ctypes.c_void_p]),
     "profile_release": (None, [ctypes.c_void_p]),
+    "internal_machine_tpu_devices": (ctypes.c_size_t, []),
     "internal_watch_exit": (None, []),
     "internal_host_lock_set": (None, [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p]),
     "internal_op_is_own": (ctypes.c_bool, [ctypes.c_void_p]),

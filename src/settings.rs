@@ -35,6 +35,28 @@ pub(crate) fn clean(value: &str) -> Option<&str> {
     Some(value.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')).filter(|value| !value.is_empty())
 }
 
+/// Says which of the variables that are set for Google's TorchTPU have no meaning here.
+pub(crate) fn report_ignored(is_tpu: bool) {
+    for (name, _) in std::env::vars_os() {
+        let name = name.to_string_lossy();
+        if let Some(reason) = var(&name).and_then(|value| why_ignored(&name, &value, is_tpu)) {
+            log::warn!("{name} has no effect: {reason}");
+        }
+    }
+}
+
+fn why_ignored(name: &str, value: &str, is_tpu: bool) -> Option<&'static str> {
+    match name {
+        "TORCH_TPU_DEFER_AND_FUSE" | "TORCH_TPU_LAUNCH_BLOCKING" | "TORCH_TPU_DEVICES_PER_HOST" => None,
+        "TORCH_TPU_TIER3_COMPILATION_CACHE_ROOT" => {
+            value.contains("://").then_some("the disk cache needs a local folder")
+        }
+        "TORCH_TPU_TIER2_COMPILATION_CACHE" => Some("all processes share the disk cache, in TORCHTPU_CACHE_DIR"),
+        "TORCH_TPU_TOPOLOGY" | "TPU_VISIBLE_DEVICES" => (!is_tpu).then_some("this process does not run on a TPU"),
+        _ => name.starts_with("TORCH_TPU_").then_some("it is a setting of Google's TorchTPU"),
+    }
+}
+
 /// How long a wait may last: `TORCHTPU_TIMEOUT`, read once.
 pub fn timeout() -> Result<Duration> {
     static TIMEOUT: OnceLock<Result<Duration>> = OnceLock::new();

@@ -299,6 +299,11 @@ fn folder(var: impl Fn(&str) -> Option<String>) -> Option<PathBuf> {
     if let Some(given) = settings::folder("TORCHTPU_CACHE_DIR", &var) {
         return Some(given);
     }
+    // A folder of its own, since Google's TorchTPU may keep its entries under the same root.
+    let root = settings::folder("TORCH_TPU_TIER3_COMPILATION_CACHE_ROOT", &var);
+    if let Some(root) = root.filter(|root| !root.to_string_lossy().contains("://")) {
+        return Some(root.join("torchtpu"));
+    }
     let caches = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
     Some(caches.join("torchtpu/programs"))
 }

@@ -65,7 +65,8 @@ pub(super) fn environment<'a>(tpus: Tpus, get: impl Fn(&str) -> Option<String>) 
         "a slice of several hosts needs a process for each device: pass --nproc-per-node={count} to torchrun"
     );
 
-    let bounds = bounds(tpus.generation, place, get("TPU_TOPOLOGY"))?;
+    let topology = ["TPU_TOPOLOGY", "TORCH_TPU_TOPOLOGY"].into_iter().find_map(|name| Some((name, get(name)?)));
+    let bounds = bounds(tpus.generation, place, topology)?;
     let ones = vec!["1"; bounds.len()].join(",");
     let bounds = bounds.iter().map(usize::to_string).collect::<Vec<_>>().join(",");
     let (hosts, host) = hosts(place, &get)?;
@@ -86,22 +87,22 @@ pub(super) fn environment<'a>(tpus: Tpus, get: impl Fn(&str) -> Option<String>) 
     ])
 }
 
-/// The grid of chips, and then a chip's devices if it has several.
-fn bounds(generation: &Generation, place: Place, topology: Option<String>) -> Result<Vec<usize>> {
+/// The grid of chips, and then a chip's devices if it has several. `topology` is a variable's name and value.
+fn bounds(generation: &Generation, place: Place, topology: Option<(&str, String)>) -> Result<Vec<usize>> {
     let (&Generation { name, dimensions, devices_a_chip, .. }, world) = (generation, place.world);
     let chips = world / devices_a_chip;
-    let given = topology.map(|text| {
+    let given = topology.map(|(variable, text)| {
         let sizes = text.split(['x', ',']).map(|size| size.trim().parse::<u16>().ok().map(usize::from));
-        let sizes = sizes.collect::<Option<Vec<_>>>().filter(|sizes| matches!(sizes.len(), 2 | 3));
-        sizes.ok_or_else(|| error!(InvalidArgument, "TPU_TOPOLOGY must be a grid such as 4x4 or 2x2x4, not {text:?}"))
+        match sizes.collect::<Option<Vec<_>>>().as_deref() {
+            Some(grid @ ([_, _] | [_, _, _])) => Ok((variable, grid.to_vec())),
+            Some(&[x, y, z, devices]) if devices == devices_a_chip => Ok((variable, vec![x, y, z])),
+            _ => Err(error!(InvalidArgument, "{variable} must be a grid such as 4x4 or 2x2x4, not {text:?}")),
+        }
     });
     let mut bounds = match given.transpose()? {
-        Some(sizes) if sizes.iter().product::<usize>() * devices_a_chip == world => sizes,
-        Some(sizes) if world > place.local_world => {
-            return Err(error!(
-                InvalidArgument,
-                "TPU_TOPOLOGY is {sizes:?}, which does not have {world} {name} devices"
-            ));
+        Some((_, sizes)) if sizes.iter().product::<usize>() * devices_a_chip == world => sizes,
+        Some((variable, sizes)) if world > place.local_world => {
+            return Err(error!(InvalidArgument, "{variable} is {sizes:?}, which does not have {world} {name} devices"));
         }
         // The processes of one host may take a part of it.
         _ => {

@@ -63,6 +63,8 @@ impl Context {
         let devices = (0..count).map(device).collect();
         exit::at_exit(come_to_rest, shut_down);
         wait::prepare();
+        // Not sooner, since scripts set them after their imports.
+        settings::report_ignored(client.platform() == "tpu");
         Ok(CONTEXT.get_or_init(|| Self { client, compiler, devices, choice: choice.map(Into::into) }))
     }
 

@@ -170,7 +170,7 @@ def variables():
     for folder in ("src", "capi/src", "bindings/libtorch", "bindings/python/torchtpu"):
         for path in (ROOT / folder).rglob("*"):
             if path.suffix in (".rs", ".cpp", ".py"):
-                yield from re.findall(r'"(TORCH_?TPU_(?!BUILD_|TEST_)[A-Z_]+)"', path.read_text())
+                yield from re.findall(r'"(TORCH_?TPU_(?!BUILD_|TEST_)[A-Z0-9_]+)"', path.read_text())
 
 
 def command_line():

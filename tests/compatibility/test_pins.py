@@ -53,5 +53,5 @@ def test_the_minor_version_tells_whether_the_abi_has_grown():
 
 
 def test_every_variable_is_documented():
-    documented = re.findall(r"TORCH_?TPU_[A-Z_]+", (surface.ROOT / "docs/settings.md").read_text())
+    documented = re.findall(r"TORCH_?TPU_[A-Z0-9_]+", (surface.ROOT / "docs/settings.md").read_text())
     assert set(surface.variables()) <= set(documented)

@@ -107,6 +107,12 @@ fn a_launch_that_would_hang_is_refused_with_the_cause() {
         ([0, 8, 4], &[hosts, ("TPU_WORKER_ID", "2")], "TPU_WORKER_ID is 2"),
         ([0, 8, 4], &[hosts, ("TPU_TOPOLOGY", "4x4")], "does not have 8"),
         ([0, 8, 4], &[hosts, ("TPU_TOPOLOGY", "v6e-8")], "must be a grid"),
+        (
+            [0, 8, 4],
+            &[hosts, ("TORCH_TPU_TOPOLOGY", "4,4,1,1")],
+            "TORCH_TPU_TOPOLOGY is [4, 4, 1], which does not have 8",
+        ),
+        ([0, 8, 4], &[hosts, ("TORCH_TPU_TOPOLOGY", "2,2,1,2")], "TORCH_TPU_TOPOLOGY must be a grid"),
         ([0, 6, 4], &[], "as many processes each"),
         ([0, 4, 4], &[("LOCAL_RANK", "-1")], "LOCAL_RANK must be a number"),
     ];

@@ -94,3 +94,10 @@ def test_two_ranks_from_a_launch_script(shell, setup, port):
 def test_two_ranks_that_a_script_spawns(shell, port):
     done = shell(f'python "$SCRIPTS/ranks.py" {port}', TORCHTPU_CPU_DEVICES="2")
     assert sorted(done.stdout.splitlines()) == TWO_RANKS
+
+
+@pytest.mark.slow
+def test_the_hosts_of_a_pod_count_their_chips(shell, rehearsal_env):
+    machine = {name: str(value or "") for name, value in rehearsal_env(chips=4).items()}
+    pod = machine | {"TPU_WORKER_HOSTNAMES": "first,second", "TPU_WORKER_ID": "1"}
+    assert {"WORLD_SIZE=8", "NODE_RANK=1"} <= set(shell("python -m torch.tpu.distributed", **pod).stdout.split())

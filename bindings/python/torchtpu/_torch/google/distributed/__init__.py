@@ -71,6 +71,10 @@ def _devices_of_a_host(hosts: int) -> int:
     if hosts == 1:
         return devices.device_count() if devices.is_initialized() else _count_devices_in_a_child()
     # libtpu would not start on one host of a slice without the others.
+    from torchtpu._c import lib
+
+    if on_the_bus := lib.internal_machine_tpu_devices():
+        return int(on_the_bus)
     sizes = re.findall(r"\d+", variable("TORCH_TPU_TOPOLOGY"))
     if not sizes or (total := math.prod(map(int, sizes))) % hosts or not total:
         raise ValueError(f"set TORCH_TPU_DEVICES_PER_HOST, or a TORCH_TPU_TOPOLOGY that {hosts} hosts share equally")

@@ -95,9 +95,11 @@ def test_creation_follows_numpy_but_for_the_default_float():
     def made(xp):
         ranges = xp.arange(4), xp.arange(5, 0, -2), xp.arange(3, 1), xp.arange(0.5, 2), xp.arange(3.0, 1)
         spaces = xp.linspace(0, 1, 5), xp.linspace(0, 1, 4, endpoint=False)
+        ranges += xp.arange(-0.5, 2, -1), xp.arange(2, 0.5)
         return [*ranges, *spaces, xp.zeros(2), xp.ones((1, 2), dtype=xp.bool), xp.full((), 7), xp.eye(2, 3, k=1)]
 
     check(made, dtype=False)
+    assert tp.eye(1, 2, k=2**70).tolist() == [[0, 0]]
     assert tp.zeros(1).dtype == tp.eye(1).dtype == tp.asarray([[1.5]]).dtype == tp.float32
 
 
@@ -126,6 +128,7 @@ KEYS = [
     CUBE % 7 == 0,
     (CUBE[:, :, 0] > 20, [1]),
     (slice(None), np.array([True, False, True, False])),
+    np.zeros((3, 0), bool),
     True,
     (slice(None), False),
 ]

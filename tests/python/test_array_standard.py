@@ -39,6 +39,7 @@ def test_an_array_leads_to_the_namespace():
     assert INFO.dtypes().keys() == np.__array_namespace_info__().dtypes().keys()
     assert INFO.default_dtypes()["real floating"] == x.dtype
     assert tp.ones((1,) * INFO.capabilities()["max dimensions"]).size == 1
+    assert tp.broadcast_shapes((3,) + (1,) * 63, (0, 2)) == (3, *[1] * 61, 0, 2)
     with tp.Stream(INFO.devices()[-1]) as stream:
         assert INFO.default_device() == tp.ones(1).device == stream.device
     moved = x.to_device(stream.device, stream=stream), tp.astype(x, tp.int8, device=stream.device)
@@ -211,6 +212,10 @@ ERRORS = [
     (ValueError, "finfo is for floating", lambda x: tp.finfo(tp.bool)),
     (IndexError, "axis 3 is out of range for 3", lambda x: tp.expand_dims(x, 3)),
     (ValueError, "name one twice", lambda x: tp.moveaxis(x, (0, -2), (0, 1))),
+    (ValueError, "do not broadcast", lambda x: tp.broadcast_shapes(x.shape, (2,))),
+    (ValueError, "differ in length", lambda x: tp.concat([x, x[0, :0]])),
+    (ValueError, "non-negative, got -1", lambda x: tp.linspace(0, 1, -1, endpoint=False)),
+    (IndexError, "out of bounds", lambda x: x[np.uint64([2**64 - 1])].tolist()),
     (ValueError, "repeats cannot be negative", lambda x: tp.repeat(x, -1)),
     (TypeError, "repeats must be integers", lambda x: tp.repeat(x, x[0], axis=1)),
     (ValueError, "do not match axes", lambda x: tp.tensordot(x, x.T)),

@@ -61,7 +61,8 @@ def arange(
 ) -> Array:
     start, stop = (0, start) if stop is None else (start, stop)
     # ATen refuses a range that runs the wrong way, where the standard's is empty.
-    stop = type(stop)(start) if (stop - start) * step < 0 else stop
+    if stop < start if step > 0 else stop > start:
+        start, stop = type(start)(0), type(stop)(0)
     return Array._one("arange.start_step", start, stop, step, dtype, device=device)
 
 
@@ -75,7 +76,7 @@ def linspace(
     device: int | None = None,
     endpoint: bool = True,
 ) -> Array:
-    points = Array._one("linspace", start, stop, num if endpoint else num + 1, dtype, device=device)
+    points = Array._one("linspace", start, stop, num if endpoint or num < 0 else num + 1, dtype, device=device)
     return points if endpoint else points[:-1]
 
 
@@ -99,12 +100,17 @@ def meshgrid(*arrays: Array, indexing: Literal["xy", "ij"] = "xy") -> tuple[Arra
     return tuple(+call_one("expand", x, shape) for x in columns)
 
 
+def _diagonal(k: int) -> int:
+    """All those outside the matrix are alike, and ATen's has 64 bits."""
+    return max(-(2**62), min(k, 2**62))
+
+
 def tril(x: Array, /, *, k: int = 0) -> Array:
-    return call_one("tril", x, k)
+    return call_one("tril", x, _diagonal(k))
 
 
 def triu(x: Array, /, *, k: int = 0) -> Array:
-    return call_one("triu", x, k)
+    return call_one("triu", x, _diagonal(k))
 
 
 def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: int | None = None) -> Array:

@@ -5,8 +5,7 @@ from collections.abc import Callable
 
 from torchtpu._array import binary, dtypes
 from torchtpu._array.array import Array, Operand, call_one
-from torchtpu._array.dtypes import isdtype
-from torchtpu._array.promotion import can_cast, converted, promoted
+from torchtpu._array.promotion import can_cast, converted, is_array_of, promoted
 
 
 def _unary(op: str) -> Callable[[Array], Array]:
@@ -97,7 +96,7 @@ def square(x: Array, /) -> Array:
 
 def expm1(x: Array, /) -> Array:
     result = call_one("expm1", x)
-    if not isdtype(x.dtype, "complex floating"):
+    if not is_array_of("complex floating", x):
         return result
     # ATen's is NaN at most infinities, and can be -0 at zero.
     far = exp(x)
@@ -107,7 +106,7 @@ def expm1(x: Array, /) -> Array:
 def log1p(x: Array, /) -> Array:
     result = call_one("log1p", x)
     # ATen's real part is NaN where an infinite number has a part that is.
-    return where(isinf(x), _with_real(result, math.inf), result) if isdtype(x.dtype, "complex floating") else result
+    return where(isinf(x), _with_real(result, math.inf), result) if is_array_of("complex floating", x) else result
 
 
 def _with_real(x: Array, part: float) -> Array:
@@ -115,7 +114,7 @@ def _with_real(x: Array, part: float) -> Array:
 
 
 def round(x: Array, /) -> Array:
-    if isdtype(x.dtype, "complex floating"):
+    if is_array_of("complex floating", x):
         return call_one("complex", round(real(x)), round(imag(x)))
     return call_one("round", x)
 
@@ -123,7 +122,7 @@ def round(x: Array, /) -> Array:
 def sign(x: Array, /) -> Array:
     signs = call_one("sgn", x)
     # ATen's sign of NaN is 0.
-    return where(isnan(x), x, signs) if isdtype(x.dtype, "real floating") else signs
+    return where(isnan(x), x, signs) if is_array_of("real floating", x) else signs
 
 
 def floor_divide(x1: Operand, x2: Operand, /) -> Array:
@@ -140,7 +139,7 @@ def pow(x1: Operand, x2: Operand, /) -> Array:
 
 def clip(x: Array, /, min: "Operand | None" = None, max: "Operand | None" = None) -> Array:
     """The result has the dtype of `x`, unless a bound is of a higher kind, as a float is for integers."""
-    if isdtype(x.dtype, "integral"):
+    if is_array_of("integral", x):
         values = dtypes.integer_range(x.dtype)
         min = None if isinstance(min, int) and min < values.start else min
         max = None if isinstance(max, int) and max >= values.stop else max

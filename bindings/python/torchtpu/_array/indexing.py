@@ -41,6 +41,8 @@ class Selection(Generic[T]):
                 if item.ndim == 0:
                     self._apply("unsqueeze", dim)
                     item = x._one("unsqueeze", item, 0)
+                elif item.dtype == dtypes.bool and item.size == 0:
+                    item = self._empty_mask(item, dim)
                 self.indices += [*[None] * (dim - indexed), item]
                 indexed = dim = dim + _dims_used(item)
 
@@ -54,6 +56,12 @@ class Selection(Generic[T]):
             places = places[::-1]
         start, end = (places[0], places[-1] + 1) if places else (0, 0)
         self._apply("slice.Tensor", dim, start, end, places.step if len(places) > 1 else 1)
+
+    def _empty_mask(self, mask: Tensor, dim: int) -> Tensor:
+        """The standard lets a mask have the size 0 where the array has another. ATen does not."""
+        sizes = self.view.shape[dim : dim + mask.ndim]
+        fits = all(own in (0, size) for own, size in zip(mask.shape, sizes, strict=True))
+        return mask._one("zeros", sizes, dtypes.bool, device=mask.device) if fits else mask
 
     def _reversed(self, x: T) -> T:
         return x._one("flip", x, self.reversed_dims) if self.reversed_dims else x
@@ -86,6 +94,9 @@ def _item(x: Tensor, item: Any) -> Any:
             raise IndexError(f"an array that indexes must hold integers or bools, not {item.dtype.name}")
         if item.dtype == dtypes.bool:
             return item
+        if item.dtype == dtypes.uint64:
+            # A huge index must stay out of range, and not turn negative.
+            item = x._one("clamp_max", item, 2**63 - 1)
         # To ATen an array of uint8 is a mask.
         item = item if item.dtype in (dtypes.int32, dtypes.int64) else x._one("to.dtype", item, dtypes.int64)
         return item if item.ndim else int(item._download(np.dtype(item.dtype.name)))

@@ -9,7 +9,8 @@ import numpy as np
 
 from torchtpu import _abi, _c
 from torchtpu._array import dlpack, dtypes
-from torchtpu._array.array import Array, call_one
+from torchtpu._array.array import Array
+from torchtpu._array.creation import astype
 from torchtpu._array.dtypes import DType
 from torchtpu._array.streams import current_stream
 from torchtpu._autoload import register_torch
@@ -36,8 +37,7 @@ def asarray(obj: Any, /, *, dtype: DType | None = None, device: int | None = Non
             raise ValueError("another dtype or device needs a copy")
         if is_same and not copy:
             return obj
-        converted = call_one("to.dtype", obj, dtype or obj.dtype)
-        return converted if device is None else converted.to_device(device)
+        return astype(obj, dtype or obj.dtype, device=device)
     if copy is False:
         raise ValueError("data on the host cannot reach a device without a copy")
     if is_torch:

@@ -1,8 +1,7 @@
 """The array API's functions that rearrange elements. Where strides allow, the result is a view."""
 
+import itertools
 from collections.abc import Sequence
-
-import numpy as np
 
 from torchtpu._array.array import Array, call, call_one
 from torchtpu._array.creation import Ints, as_tuple
@@ -61,7 +60,11 @@ def broadcast_to(x: Array, /, shape: Ints) -> Array:
 
 
 def broadcast_shapes(*shapes: Sequence[int]) -> tuple[int, ...]:
-    return np.broadcast_shapes(*shapes)
+    # NumPy's stops at 32 dimensions.
+    sizes = [set(column) - {1} for column in itertools.zip_longest(*map(reversed, shapes), fillvalue=1)]
+    if any(len(found) > 1 or min(found, default=1) < 0 for found in sizes):
+        raise ValueError(f"the shapes {shapes} do not broadcast")
+    return tuple(min(found, default=1) for found in reversed(sizes))
 
 
 def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
@@ -70,7 +73,12 @@ def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
 
 
 def concat(arrays: Sequence[Array], /, *, axis: int | None = 0) -> Array:
-    return call_one("cat", promoted(*([reshape(x, -1) for x in arrays] if axis is None else arrays)), axis or 0)
+    if axis is None:
+        return concat([reshape(x, -1) for x in arrays])
+    # ATen would pass over an empty vector among matrices.
+    if len({x.ndim for x in arrays}) > 1:
+        raise ValueError(f"the shapes {[x.shape for x in arrays]} differ in length")
+    return call_one("cat", promoted(*arrays), axis)
 
 
 def stack(arrays: Sequence[Array], /, *, axis: int = 0) -> Array:

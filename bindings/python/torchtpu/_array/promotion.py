@@ -75,6 +75,11 @@ def can_cast(from_: Tensor | DType, to: DType, /) -> bool:
     return min(_RANKS[source], _REAL) == min(_RANKS[to], _REAL) and _common(source, to) == to
 
 
+def is_array_of(kind: str, *operands: object) -> bool:
+    """Whether any operand is an array whose dtype is of the kind."""
+    return any(isinstance(x, Tensor) and isdtype(x.dtype, kind) for x in operands)
+
+
 def converted(x: Any, dtype: DType) -> Any:
     """An array as `dtype`, with no copy if it has it, or a number that an op will take as `dtype`."""
     if isinstance(x, Tensor):

@@ -62,7 +62,7 @@ $(TITAN_STAMP): | $(DEPENDENCIES_STAMP)
 
 .PHONY: torchtitan
 torchtitan: build $(TITAN_STAMP) ## Train TorchTitan's Llama 3 debug model with FSDP on two ranks
-	PYTHONPATH="$(TITAN):examples/titan" torchrun --nproc-per-node 2 --master-addr 127.0.0.1 \
+	PYTHONPATH="$(TITAN)/site-packages:examples/titan" torchrun --nproc-per-node 2 --master-addr 127.0.0.1 \
 		-m torchtitan.train --module recipe --config llama3
 
 TEST_NEEDS := build faulty $(CARGO_C) $(call unless_on_path,cmake pkg-config go)

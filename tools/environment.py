@@ -3,8 +3,8 @@
 environment.py dependencies STAMP    the shared one, which holds requirements.txt
 environment.py checkout STAMP        one, such as .venv, that sees this Python's packages and this checkout's
 environment.py peer STAMP            a benchmark peer's: the folder NAME holds benches/peers/NAME.txt
-environment.py example STAMP         a folder for PYTHONPATH: NAME holds examples/NAME/requirements.txt
-environment.py libraries STAMP       a folder for PYTHONPATH with tests/libraries/requirements.txt
+environment.py example STAMP         NAME/site-packages, for PYTHONPATH, holds examples/NAME/requirements.txt
+environment.py libraries STAMP       the same for tests/libraries/requirements.txt
 environment.py engine STAMP          a serving engine's: the folder NAME holds tests/serving/NAME.txt
 environment.py portable STAMP        Python 3.12 with tests/portable/requirements.txt
 """
@@ -94,7 +94,9 @@ def install_beside(parent: str, stamp: Path) -> None:
     """A folder that adds to the development environment, whose Python runs this, and leaves that as it is."""
     folder = stamp.parent
     shutil.rmtree(folder, ignore_errors=True)
-    install_pins(ROOT / parent / folder.name / "requirements.txt", "--python", sys.executable, "--target", folder)
+    # Under any other name, dill takes the packages for the user's own code, and `datasets` fails to pickle them.
+    site = folder / "site-packages"
+    install_pins(ROOT / parent / folder.name / "requirements.txt", "--python", sys.executable, "--target", site)
     stamp.touch()
 
 

@@ -2,7 +2,7 @@
 
 LIBRARIES := $(TORCHTPU_BUILD_CACHE)/libraries
 LIBRARIES_STAMP := $(LIBRARIES)/installed-$(shell sha256sum tests/libraries/requirements.txt | cut -c-12)
-WITH_LIBRARIES := PYTHONPATH="$(LIBRARIES)"
+WITH_LIBRARIES := PYTHONPATH="$(LIBRARIES)/site-packages"
 
 $(LIBRARIES_STAMP): | $(DEPENDENCIES_STAMP)
 	$(DEPENDENCIES)/bin/python tools/environment.py libraries $@

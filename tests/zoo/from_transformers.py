@@ -28,6 +28,11 @@ def unlabelled_text():
     return {name: value for name, value in text().items() if name != "labels"}
 
 
+def global_tokens():
+    """One in the first row, and two in the second."""
+    return {"global_attention_mask": (torch.arange(LENGTH) <= torch.arange(BATCH)[:, None]).long()}
+
+
 def padding(length):
     """The last quarter of the second row."""
     return (torch.arange(length) < torch.tensor([[length], [length * 3 // 4]])).long()
@@ -77,13 +82,16 @@ INPUTS = {
     "granite_speech": lambda: prompt(6, 6) | features(20, MELS),
     "granite_speech5_ctc": lambda: features(32, 4 * MELS) | {"attention_mask": padding(32), "labels": tokens(10)},
     "imagegpt": lambda: {"input_ids": tokens().clamp(max=PLACEHOLDER - 1)} | classes(BATCH),
+    "led": lambda: text() | global_tokens() | {"labels": tokens(5)},
     "levit": lambda: images(size=128) | classes(IMAGES),
+    "longformer": lambda: text() | global_tokens(),
     "omniasr": lambda: prompt(19, 19) | {"input_values": torch.randn(BATCH, 1, 160)},
     "omniasr_ctc": lambda: {
         "input_values": torch.randn(BATCH, 1, 160),
         "padding_mask": padding(160),
         "labels": tokens(8),
     },
+    "prompt_depth_anything": lambda: images() | {"prompt_depth": torch.rand(IMAGES, 1, 16, 16)},
     "shieldgemma2": lambda: (
         {"input_ids": (ids := prompt(4, 4)["input_ids"])}
         | {"token_type_ids": (ids == PLACEHOLDER).long()}

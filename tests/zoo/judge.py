@@ -37,7 +37,8 @@ def run(build, device, progress=lambda doing: None):
 def describe(error):
     frames = traceback.extract_tb(error.__traceback__)
     frame = [frame for frame in frames if frame.name != "__torch_function__" and "/torch/" not in frame.filename][-1]
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]} ({Path(frame.filename).name}:{frame.lineno})"
+    sentence = " ".join(str(error).split()).partition(". ")[0]
+    return f"{type(error).__name__}: {sentence[:300]} ({Path(frame.filename).name}:{frame.lineno})"
 
 
 def gradient_scales(tensors):

@@ -36,7 +36,7 @@ def page(entries, results):
         listed = ", ".join(name.removeprefix("timm.") for name in names if results[name].outcome == "pass")
         matches.append(textwrap.fill(f"**{group}:** {listed}.", 120, break_on_hyphens=False))
     exceptions = [
-        [name, OUTCOMES[result.outcome], "`{1}: {2}`".format(*result.failures[0]).replace("|", "\\|")]
+        [name, OUTCOMES[result.outcome], "{1}: `{2}`".format(*result.failures[0]).replace("|", "\\|")]
         for name, result in sorted(results.items())
         if result.outcome != "pass"
     ]

@@ -58,6 +58,14 @@ def test_a_tiny_gradient_is_held_to_its_own_scale():
     assert wrong_tensors(run(times(1.01), times(1))) == {"gradient of gate"}
 
 
+@pytest.mark.parametrize(("left", "outcome"), [(1e-6, "pass"), (1e-3, "wrong")])
+def test_a_gradient_that_cancels_may_leave_only_a_residue(left, outcome):
+    def leaving(factor):
+        return lambda y, model: model.layer(torch.ones_like(y[:, :3])) + with_gradient(model.gate, factor)
+
+    assert run(leaving(left), leaving(0)).outcome == outcome
+
+
 def test_a_missing_gradient_is_found():
     assert "gradient of layer.bias" in wrong_tensors(
         run(lambda y, model: with_gradient(y.detach(), 1) + 0 * model.gate)
@@ -121,7 +129,7 @@ def test_the_report_names_exceptions_and_fails_on_a_missed_goal(tmp_path):
     page = (tmp_path / "page.md").read_text()
     assert (
         "Of the 160 that run on the CPU, **157 match it (98.1%)**" in page
-        and "| model2 | crash | `here: why` |" in page
+        and "| model2 | crash | here: `why` |" in page
     )
     assert publish(model0="raises", model1="raises", model2="crash", model3="hang") == 1
     assert publish(model0="wrong") == 1

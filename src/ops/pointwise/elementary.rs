@@ -53,7 +53,11 @@ pub fn register(t: &mut Table) {
 }
 
 fn sin(x: Value) -> Value {
-    by_kind(x, Value::sin, |z| turned(z, sinh))
+    by_kind(x, Value::sin, |z| {
+        // C leaves the sign of this infinity open, and the CPU's is positive.
+        let rough = turned(z, sinh);
+        rough.real().with_imag(rough.imag().replace(!z.real().is_finite(), rough.imag().abs()))
+    })
 }
 
 fn sinh(x: Value) -> Value {

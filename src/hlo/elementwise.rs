@@ -118,14 +118,14 @@ impl Value {
         }
     }
 
-    /// The same value, sealed if it is a product. A later sum would take that in unrounded, so that `y - y` is not 0 for
-    /// `y = a * b`, and `sqrt(a * a)` would become `abs(a)`.
+    /// The same value, sealed if it is a product, or a quotient, which XLA may make one. A later sum would take that in
+    /// unrounded, so that `y - y` is not 0 for `y = a * b`, and `sqrt(a * a)` would become `abs(a)`.
     pub fn rounded(self) -> Value {
         const MOVES: [&str; 5] = ["broadcast_in_dim", "negate", "reshape", "slice", "transpose"];
         let mut source = self;
         while let Some((name, operand)) = source.maker().filter(|_| matches!(self.dtype(), DType::F32 | DType::F64)) {
             match name.trim_start_matches("stablehlo.") {
-                "multiply" => return self.sealed(),
+                "multiply" | "divide" => return self.sealed(),
                 name if MOVES.contains(&name) => source = operand,
                 _ => break,
             }
@@ -193,7 +193,13 @@ impl Value {
     fn binary(self, name: &'static str, domain: fn(DType) -> bool, other: impl IntoValue) -> Value {
         let short_name = name.trim_start_matches("stablehlo.");
         require!(domain(self.dtype()), "{short_name} is not defined for {}", self.dtype());
-        let operands = aligned(self, other);
+        let mut terms = [self, other.into_value(self.dtype())];
+        if matches!(short_name, "add" | "subtract") {
+            // XLA computes a cheap value anew in each loop that reads it, and may fuse the multiply-add in only some.
+            // A tensor would then differ from itself, and `x == x.max()` could hold nowhere.
+            terms = terms.map(Value::rounded);
+        }
+        let operands = aligned(terms[0], terms[1]);
         emit(name, &operands, "", operands[0].ty())
     }
 

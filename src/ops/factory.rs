@@ -177,8 +177,7 @@ fn spaced(start: Value, end: Value, steps: i64) -> Value {
         return start.broadcast(&[steps]);
     }
     let step = (end - start) / Number::fixed(steps - 1);
-    let after = |origin: Value, index: Value| origin + (step * index.to(dtype)).rounded();
-    index.lt(steps / 2).select(after(start, index), after(end, index - (steps - 1)))
+    index.lt(steps / 2).select(start + step * index.to(dtype), end + step * (index - (steps - 1)).to(dtype))
 }
 
 fn eye(rows: i64, columns: i64, dtype: Option<DType>) -> Value {

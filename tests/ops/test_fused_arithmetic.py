@@ -63,6 +63,29 @@ def test_a_product_is_rounded_before_a_sum_takes_it(product):
     assert (product(first) - product(second)).count_nonzero().item() == 0
 
 
+@pytest.mark.parametrize(
+    "blend",
+    [
+        lambda a, b, weight: a.add(b, alpha=weight),
+        lambda a, b, weight: a.sub(b, alpha=weight),
+        lambda a, b, weight: a.addcmul(b, b, value=weight),
+        lambda a, b, weight: a.lerp(b, weight),
+    ],
+    ids=["add", "sub", "addcmul", "lerp"],
+)
+def test_a_tensor_is_the_same_to_all_that_read_it(blend):
+    """torchvision finds a pixel's hue by asking which channel is the largest."""
+
+    def has_peak(image):
+        gray = blend(blend(image[0] * 0.3, image[1], 0.6), image[2], 0.1)
+        vivid = blend(image * 1.4, gray, -0.4)
+        peak = vivid.amax(0)
+        return ((vivid[0] == peak) | (vivid[1] == peak) | (vivid[2] == peak)).float()
+
+    for _ in range(5):
+        assert_same(has_peak, randn(3, 40, 48))
+
+
 @pytest.mark.parametrize("shape", [(64, 4096), (512, 512), (4096, 64), (2, 1 << 21), (1 << 21, 2)])
 def test_sums_stay_accurate_however_they_are_compiled(shape):
     x = torch.rand(shape, generator=torch.Generator().manual_seed(0))

@@ -28,7 +28,7 @@ fn suppress(boxes: Value, scores: Value, threshold: Number) -> (Value, Value) {
         let best = is_open.select(position, position.highest()).min(&[0]);
         let of_best = |x: Value| x.gather(&[0], &[best]);
         let shared = |low: Value, high: Value| (high.minimum(of_best(high)) - low.maximum(of_best(low))).maximum(0);
-        let common = (shared(left, right) * shared(top, bottom)).rounded();
+        let common = shared(left, right) * shared(top, bottom);
         let is_covered = (common / (of_best(area) + area - common)).gt(threshold);
         vec![is_open & position.ne(best) & !is_covered, kept.replace(position.eq(count), of_best(order)), count + 1]
     };

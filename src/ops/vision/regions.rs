@@ -97,7 +97,7 @@ impl Regions {
         );
         let [images, left, top, right, bottom] = columns(rois, "rois");
         let side = |ends: [Value; 2], at: usize| Side {
-            ends: ends.map(|end| (end * scale).rounded().unsqueeze(1)),
+            ends: ends.map(|end| (end * scale).unsqueeze(1)),
             bins: bins[at],
             size: input[at + 2],
         };
@@ -261,7 +261,7 @@ impl Side {
     fn samples(self, ratio: i64, aligned: bool) -> Walk {
         let [start, end] = self.ends.map(|end| if aligned { end - 0.5 } else { end });
         let (width, bin) = self.divide(if aligned { end - start } else { (end - start).maximum(1) });
-        let origin = start + (bin * width).rounded();
+        let origin = start + bin * width;
         let (count, first, most) = if ratio > 0 {
             (Number::fixed(ratio).to(width.dtype()).broadcast(&width.shape()), origin.full_like(0), ratio)
         } else {

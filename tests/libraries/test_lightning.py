@@ -1,6 +1,7 @@
 """With `import torchtpu.lightning`, Trainer and Fabric do on the device what they do on the CPU."""
 
 import csv
+import importlib
 import itertools
 import json
 import os
@@ -18,7 +19,7 @@ from libraries import lightning_runs as runs
 from lightning.pytorch.callbacks import DeviceStatsMonitor
 from lightning.pytorch.loggers import CSVLogger
 
-import torchtpu.lightning  # noqa: F401
+import torchtpu.lightning
 
 FRONTS = [lightning.Trainer, lightning.Fabric, pytorch_lightning.Trainer]
 each_front = pytest.mark.parametrize("front", FRONTS, ids=["Trainer", "Fabric", "pytorch_lightning"])
@@ -204,6 +205,12 @@ def test_ranks_are_not_started_from_a_process_that_holds_the_chips():
     torch.tpu.init()
     with pytest.raises(RuntimeError, match="cannot start 2 ranks, since this process has used the device"):
         lightning.Fabric(devices=2).launch()
+
+
+def test_a_lightning_whose_connector_differs_is_refused(monkeypatch):
+    monkeypatch.delattr(type(lightning.Trainer()._accelerator_connector), "_choose_strategy")
+    with pytest.raises(ImportError, match="written for Lightning 2.6, and this one differs.*_choose_strategy"):
+        importlib.reload(torchtpu.lightning)
 
 
 def test_the_import_may_come_first_and_loads_neither_lightning_nor_a_plugin(run_python, rehearsal_env):

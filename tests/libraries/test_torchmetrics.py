@@ -97,13 +97,7 @@ COLLECTIONS = {
         M.LogCoshError(),
         M.TweedieDevianceScore(1.5),
     ],
-    labelings: lambda: [
-        clustering.AdjustedRandScore(),
-        clustering.NormalizedMutualInfoScore(),
-        clustering.VMeasureScore(),
-        nominal.CramersV(4),
-        nominal.TheilsU(4),
-    ],
+    labelings: lambda: [nominal.CramersV(4), nominal.TheilsU(4)],
     queries: lambda: [
         retrieval.RetrievalMAP(),
         retrieval.RetrievalMRR(),
@@ -138,6 +132,12 @@ def test_a_collection(device, draw):
     total = metrics.compute()
     metrics.reset()
     return total, metrics(*first)
+
+
+@same_as_cpu(rtol=1e-4, atol=1e-5)
+def test_clustering_metrics_count_in_a_sparse_tensor(device):
+    kinds = clustering.AdjustedRandScore, clustering.NormalizedMutualInfoScore, clustering.VMeasureScore
+    return M.MetricCollection([kind() for kind in kinds]).to(device)(*(part.to(device) for part in labelings(40)))
 
 
 @same_as_cpu(rtol=1e-4, atol=1e-5)

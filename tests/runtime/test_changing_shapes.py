@@ -182,6 +182,23 @@ def test_a_short_computation_on_many_sizes_takes_few_programs():
     assert moved["programs"] <= 5
 
 
+def test_tables_of_different_lengths_keep_them_while_their_updates_vary():
+    """Each table is too large to be padded on the host."""
+    tables = [torch.zeros(rows, 16, device="tpu") for rows in (1_100_000, 1_200_001)]
+
+    def update(counts):
+        for count in counts:
+            for table in tables:
+                table.index_add_(0, torch.arange(count).to("tpu"), torch.ones(count, 16).to("tpu"))
+                torch.tpu.synchronize()
+
+    update(range(33, 40))
+    with counting() as moved:
+        update(range(40, 50))
+    assert moved["programs"] <= 2
+    assert [table[[0, 48, 49], 0].tolist() for table in tables] == [[17, 1, 0]] * 2
+
+
 def varied(function, lengths=range(9, 15)):
     """The result for the last length, which is padded."""
     return [function(length) for length in lengths][-1]

@@ -42,7 +42,7 @@ pub(super) struct Family {
     /// The first one's sizes, in the order of [`types`].
     sizes: Vec<i64>,
     /// For each of those, its class.
-    pub classes: Vec<u32>,
+    classes: Vec<u32>,
     /// Whether a size has changed but by doubling or halving, which is no more than buckets would.
     pub is_ragged: bool,
     /// How many sets of sizes it has had, and how many have earned programs of their own.
@@ -161,6 +161,23 @@ impl Family {
             }
             *last = function.clone();
         }
+    }
+
+    /// The classes, less those of a tensor from before the region of which a step updates a varying part in place. That
+    /// is a table such as an embedding's. Several take the same ops, and each keeps its sizes, however they differ.
+    pub fn classes_but_of_tables(&self, graph: &Graph) -> Vec<u32> {
+        let (mut rest, mut kept) = (&self.classes[..], HashSet::<u32>::default());
+        for step in graph.steps.iter() {
+            let of_operands: SmallVec<[&[u32]; 4]> =
+                operands(step).filter_map(|(_, ty)| rest.split_off(..ty.shape.len())).collect();
+            for &(_, input) in graph.steps.updates_of(step) {
+                let is_foreign = |class: &u32| *class != FIXED && !of_operands[input].contains(class);
+                if graph.slots[step.inputs[input]].is_exact_input() && of_operands.concat().iter().any(is_foreign) {
+                    kept.extend(of_operands[input]);
+                }
+            }
+        }
+        self.classes.iter().map(|class| if kept.contains(class) { FIXED } else { *class }).collect()
     }
 
     /// Those of the constants of the step at a position that follow a size.

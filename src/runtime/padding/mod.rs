@@ -146,7 +146,7 @@ impl Padder {
         let sizes = graph.steps.iter().flat_map(operands).flat_map(|(_, ty)| &ty.shape);
         let classes: Vec<u32> = match self.policy {
             Policy::Everywhere => sizes.map(|&size| if size > 1 { size as u32 } else { FIXED }).collect(),
-            _ => family.classes.clone(),
+            _ => family.classes_but_of_tables(graph),
         };
         let mut to = |buckets| self.rewriter.rewrite(buckets, graph, &classes, family);
         let coarse = to(Buckets::Coarse).filter(|it| it.added() <= MOST_ADDED_COARSELY);

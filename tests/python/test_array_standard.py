@@ -234,3 +234,10 @@ ERRORS = [
 def test_errors_name_the_cause(kind, text, call):
     with pytest.raises(kind, match=text):
         call(tp.ones((2, 3)))
+
+
+def test_integers_never_become_floats():
+    with pytest.raises(OverflowError, match="too large for int64"):
+        tp.asarray([2**63, 1])
+    assert tp.asarray([2**63, 1], dtype=tp.uint64).tolist() == [2**63, 1]
+    assert tp.asarray([2**63, 1.0]).dtype == tp.float32

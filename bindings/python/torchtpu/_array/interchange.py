@@ -47,6 +47,10 @@ def asarray(obj: Any, /, *, dtype: DType | None = None, device: int | None = Non
         obj = np.frombuffer(obj, np.uint8)
     host = np.asarray(obj, None if dtype is None else dtype._numpy())
     if dtype is None and not _has_own_dtype(obj):
+        # NumPy makes floats of integers if some fit only uint64.
+        if host.dtype == np.float64 and (host >= 2**63).any():
+            if all(isinstance(number, int) for number in np.asarray(obj, object).flat):
+                raise OverflowError("an integer is too large for int64: pass a dtype")
         host = host.astype(_DEFAULT_DTYPES.get(host.dtype.name, host.dtype), copy=False)
     return asarray(Array._from_numpy(host, device), dtype=dtype)
 

@@ -83,6 +83,12 @@ conformance: build ## Compare every op, module and optimizer with the CPU, and w
 	$(PY) tests/conformance --report docs/ops.md
 	$(PY) -m pytest -m 'not libtpu' $(ARCHITECTURES)
 
+# As there, the report must be written whatever fails.
+.PHONY: test-models
+test-models: build ## Compare architectures of transformers and timm with the CPU, and write docs/models.md (slow)
+	-$(PY) tests/zoo --fresh
+	$(PY) tests/zoo --report docs/models.md
+
 .PHONY: test-slow
 test-slow: $(TEST_NEEDS) ## Run the tests that are too long for make test (slow)
 	$(PY) -m pytest -m slow --ignore=$(ARCHITECTURES) $(PYTEST_ARGS)
@@ -111,6 +117,7 @@ fuzz: $(addprefix fuzz-,$(FUZZ_TARGETS)) ## Fuzz each of FUZZ_TARGETS for FUZZ_S
 
 include fuzz/fuzz.mk
 include tests/libraries/libraries.mk
+include tests/array_api/array_api.mk
 include tests/portable/portable.mk
 include tests/serving/serving.mk
 

@@ -55,12 +55,7 @@ def test_a_feature_says_how_to_get_it_and_does_nothing_else(feature, run_python,
 @pytest.mark.parametrize(("named", "fix"), [("", FIX), ("missing.so", "TPU_LIBRARY_PATH is not a file")])
 def test_its_make_target_fails_before_it_sets_anything_up(named, fix, tmp_path):
     checkout = shutil.copytree(ROOT / "tools", tmp_path / "checkout/tools").parent
-    included = (
-        "fuzz/fuzz.mk",
-        "tests/libraries/libraries.mk",
-        "tests/portable/portable.mk",
-        "tests/serving/serving.mk",
-    )
+    included = re.findall(r"(?m)^include (?!tools/)(.*)", (ROOT / "Makefile").read_text())
     for name in ("Makefile", *included, "requirements.txt", "pyproject.toml"):
         (checkout / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, checkout / name)

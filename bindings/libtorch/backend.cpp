@@ -16,6 +16,7 @@
 #include "profiler.h"
 #include "programs.h"
 #include "serving.h"
+#include "sparse.h"
 #include "storage.h"
 #include "tensors.h"
 #include "vision.h"
@@ -170,6 +171,7 @@ const char* install() noexcept {
     at::RegisterPrivateUse1HooksInterface(new Hooks);
     register_tensor_kernels();
     register_fallback();
+    register_sparse();
     register_table();
     register_attention();
     register_serving();

@@ -84,14 +84,20 @@ class Mirrors {
     Mirror& mirror = is_new ? mirrors_.emplace_back(Mirror{tensor, {}}) : mirrors_[position->second];
     mirror.is_read |= !argument.is_out();
     mirror.is_written |= is_written(argument) || is_statistic;
-    Shared& storage = storages_[tensor.storage().unsafeGetStorageImpl()];
-    storage.tensors += is_new;
-    storage.is_written |= mirror.is_written;
+    if (!tensor.is_sparse()) {
+      Shared& storage = storages_[tensor.storage().unsafeGetStorageImpl()];
+      storage.tensors += is_new;
+      storage.is_written |= mirror.is_written;
+    }
   }
 
   void download() {
     for (Mirror& mirror : mirrors_) {
       const at::Tensor& tensor = mirror.device;
+      if (tensor.is_sparse()) {
+        mirror.host = tensor.cpu();
+        continue;
+      }
       Shared& storage = storages_[tensor.storage().unsafeGetStorageImpl()];
       const auto options = tensor.options().device(c10::kCPU);
       if (storage.is_written && storage.tensors > 1 && !tensor.is_conj() && !tensor.is_neg()) {
@@ -113,7 +119,10 @@ class Mirrors {
 
   void upload_writes() const {
     for (const Mirror& mirror : mirrors_) {
-      if (mirror.is_written) {
+      if (mirror.is_written && mirror.device.is_sparse()) {
+        const at::Tensor& host = mirror.host;
+        mirror.device.sparse_resize_and_clear_(host.sizes(), host.sparse_dim(), host.dense_dim()).copy_(host);
+      } else if (mirror.is_written) {
         if (mirror.device.sizes() != mirror.host.sizes()) {
           resize_like(mirror.device, mirror.host);
         }
@@ -144,6 +153,18 @@ bool takes_generator(const c10::Argument& argument) {
   return without_optional(argument).kind() == c10::TypeKind::GeneratorType;
 }
 
+// The key under which the CPU would take these arguments.
+DispatchKey host_key(c10::ArrayRef<c10::IValue> arguments) {
+  bool is_sparse = false;
+  for (const c10::IValue& argument : arguments) {
+    map_tensors(argument, [&](const at::Tensor& tensor) {
+      is_sparse |= tensor.is_sparse();
+      return tensor;
+    });
+  }
+  return is_sparse ? DispatchKey::SparseCPU : DispatchKey::CPU;
+}
+
 void fall_back_for_no_entry(const c10::OperatorHandle& op, torch::jit::Stack* stack) { fall_back(op, stack, kNoEntry); }
 
 // ATen's convolution ends in stubs that raise on an unknown device before any fallback is consulted.
@@ -171,12 +192,13 @@ void convolution_backward(const c10::OperatorHandle& op, torch::jit::Stack* stac
 void fall_back(const c10::OperatorHandle& op, torch::jit::Stack* stack, std::string_view reason) {
   TORCH_CHECK_NOT_IMPLEMENTED(!is_view(op), op.operator_name(), " cannot run on the tpu device (", reason,
                               "), and a view cannot fall back to the CPU");
-  TORCH_CHECK_NOT_IMPLEMENTED(op.hasComputedKernelForDispatchKey(DispatchKey::CPU), op.operator_name(),
-                              " cannot run on the tpu device (", reason, "), and has no CPU kernel to fall back to");
-  TORCH_CHECK_NOT_IMPLEMENTED(!is_capturing(), op.operator_name(), " cannot be compiled (", reason, ")");
   const auto& schema = op.schema();
   const auto& parameters = schema.arguments();
   const auto arguments = torch::jit::last(*stack, parameters.size());
+  const DispatchKey key = host_key(arguments);
+  TORCH_CHECK_NOT_IMPLEMENTED(op.hasComputedKernelForDispatchKey(key), op.operator_name(),
+                              " cannot run on the tpu device (", reason, "), and has no CPU kernel to fall back to");
+  TORCH_CHECK_NOT_IMPLEMENTED(!is_capturing(), op.operator_name(), " cannot be compiled (", reason, ")");
   const c10::Device device = device_of_call(arguments);
   if (is_in_graph(device.index())) {
     refuse_in_graph(device.index(), c10::toString(op.operator_name()), reason);
@@ -212,14 +234,17 @@ void fall_back(const c10::OperatorHandle& op, torch::jit::Stack* stack, std::str
       host.push_back(map_tensors(value, [&](const at::Tensor& tensor) { return mirrors.on_host(tensor); }));
     }
   }
-  op.redispatchBoxed(c10::DispatchKeySet(DispatchKey::CPU), &host);
+  op.redispatchBoxed(c10::DispatchKeySet(key), &host);
   mirrors.upload_writes();
 
   for (size_t index = 0; index < host.size(); ++index) {
     const auto source = aliased_argument(schema, schema.returns()[index]);
     host[index] = source ? arguments[*source] : map_tensors(host[index], [&](const at::Tensor& tensor) {
+      if (tensor.is_sparse()) {
+        return tensor.to(device);
+      }
       TORCH_CHECK_NOT_IMPLEMENTED(tensor.layout() == c10::kStrided && !tensor.is_quantized() && !tensor.is_nested(),
-                                  op.operator_name(), ": the tpu device holds only dense tensors");
+                                  op.operator_name(), ": the tpu device holds only dense and sparse COO tensors");
       return copy_to(device, tensor);
     });
   }

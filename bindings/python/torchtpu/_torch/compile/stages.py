@@ -100,6 +100,8 @@ def divide(graph: GraphModule, refused: Collection[Node]) -> list[list[Node]]:
         is_apart = node.target in _SEE_STORAGE and source_stage != max(ready, 0 if is_view(node) else busy | 1)
         # A collective that is called at every run has to be waited for at every run.
         is_apart |= _is_wait(node) and source_stage % 2 == 0
+        # A program takes and gives only dense tensors.
+        is_apart |= any(tensor.is_sparse for each in (node, *node.all_input_nodes) for tensor in _tensors(each))
         if node not in refused and not is_apart and _follows_its_operands(node):
             stage = ready
         elif node not in refused and not is_apart and _fits(node, device):

@@ -66,6 +66,20 @@ def names_of_a_chip(folder):
     check(tensors, [sum(everyones(4))] * len(tensors))
 
 
+def sparse_sums(folder):
+    """The first rank has no element."""
+    rank, size = place()
+    parts = [(values(other, 5, 3) * (values(other, 5, 1) < other + 1) * other).to_sparse(1) for other in range(size)]
+    for device in ("tpu", "cpu"):
+        x, empty = parts[rank].to(device, copy=True), parts[0].to(device, copy=True)
+        dist.all_reduce(x)
+        dist.all_reduce(empty, async_op=True).wait()
+        assert x._nnz() > 0 and empty._nnz() == 0
+        check(x.coalesce().cpu(), sum(parts[1:], parts[0]).coalesce())
+        with pytest.raises(ValueError, match="sparse tensors can only be summed"):
+            dist.all_reduce(x, ReduceOp.MAX)
+
+
 def reductions(folder):
     rank, size = place()
     combine = {

@@ -54,6 +54,7 @@ LAUNCHES = {
             *training("fsdp tensor_parallel mesh pipeline captured_collectives tensor_parallel_compiled fsdp_compiled"),
             # Last, since DDP tells Dynamo of itself in a global, which threads leave set.
             *training("ddp_options synchronized_batch_norm replicas replicas_with_other_optimizers"),
+            *["calls.sparse_sums", "training.ddp_with_sparse_gradients"],
         ],
         on_threads=True,
     ),
@@ -74,6 +75,7 @@ LAUNCHES = {
         2,
         [
             *training("ddp_options synchronized_batch_norm replicas_with_other_optimizers"),
+            *["calls.sparse_sums", "training.ddp_with_sparse_gradients"],
             *training("fsdp tensor_parallel pipeline resume"),
             *training("ddp_compiled fsdp_compiled tensor_parallel_compiled"),
             *training("attention_dropout attention_compiled context_parallel"),

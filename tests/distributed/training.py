@@ -125,6 +125,33 @@ def ddp(folder):
     check_training(model, DistributedDataParallel(model), place())
 
 
+def ddp_with_sparse_gradients(folder):
+    """The ranks look up different numbers of rows, and in one step the first has only the padding."""
+    rank, size = place()
+
+    def lookups(step, rank):
+        ids = torch.randint(30, (3 + 2 * rank + step,), generator=torch.Generator().manual_seed(10 * step + rank))
+        return ids * (step != 1 or rank != 0)
+
+    def trained(device, loss_of, wrap=lambda model: model):
+        table = torch.randn(30, WIDTH, generator=torch.Generator().manual_seed(0))
+        model = nn.Sequential(nn.Embedding.from_pretrained(table, False, 0, sparse=True), make_model(1)).to(device)
+        wrapped, optimizer = wrap(model), torch.optim.Adagrad(model.parameters(), 0.1, initial_accumulator_value=1)
+        for step in range(3):
+            optimizer.zero_grad()
+            loss_of(wrapped, step).backward()
+            optimizer.step()
+        assert model[0].weight.grad.is_sparse
+        return model.state_dict()
+
+    ours = trained("tpu", lambda model, step: model(lookups(step, rank).tpu()).square().sum(), DistributedDataParallel)
+    wanted = trained("cpu", lambda model, step: sum(model(lookups(step, r)).square().sum() for r in range(size)) / size)
+    assert_close(ours, wanted, check_device=False, rtol=1e-4, atol=1e-5)
+    tables = [torch.empty_like(ours["0.weight"]) for _ in range(size)]
+    dist.all_gather(tables, ours["0.weight"])
+    assert all(torch.equal(table, tables[0]) for table in tables)
+
+
 def ddp_options(folder):
     from torch.distributed.algorithms.ddp_comm_hooks.default_hooks import allreduce_hook
 

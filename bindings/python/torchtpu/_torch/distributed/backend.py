@@ -11,7 +11,7 @@ from torch._C import _distributed_c10d as c10d
 
 from torchtpu import _settings
 from torchtpu._torch import adapter
-from torchtpu._torch.distributed import replicas
+from torchtpu._torch.distributed import replicas, sparse
 from torchtpu._torch.distributed.on_device import DeviceTransport, World
 from torchtpu._torch.distributed.on_host import HostTransport
 from torchtpu._torch.distributed.peerless import PeerlessTransport
@@ -130,11 +130,25 @@ class Backend(c10d.Backend):
         return self._run(what, tensors, tensors, lambda via, given: via.broadcast(given, root), options)
 
     def allreduce(self, tensors: Tensors, options: Any) -> Work:
+        if len(tensors) == 1 and tensors[0].is_sparse:
+            return self._allreduce_sparse(tensors[0], options)
         op, terms = _reduction(options, tensors)
         what = f"all_reduce({op}) of {describe(tensors)}"
         return self._run(what, terms, tensors, lambda via, given: via.all_reduce(given, op), options, replicas.mark)
 
     allreduce_coalesced = allreduce
+
+    def _allreduce_sparse(self, tensor: torch.Tensor, options: Any) -> Work:
+        op = options.reduceOp.op.name
+        _require(op == "SUM", f"all_reduce: sparse tensors can only be summed, not reduced with ReduceOp.{op}")
+        what = f"all_reduce(sum) of {describe([tensor])} with {tensor.sparse_dim()} sparse dimensions"
+
+        def gather(parts: Tensors) -> Tensors:
+            wholes = [part.new_empty(self.size() * len(part), *part.shape[1:]) for part in parts]
+            return self._run(what, parts, wholes, lambda via, given: via.all_gather(given), options).result()
+
+        sparse.all_reduce(tensor, gather)
+        return Batch([], [tensor])
 
     def reduce(self, tensors: Tensors, options: Any) -> Work:
         (op, terms), root = _reduction(options, tensors), self._check_root("reduce", options.rootRank)

@@ -350,6 +350,22 @@ def test_changing_numbers_of_rows_share_programs():
     check(work)
 
 
+def test_tables_of_different_lengths_are_not_padded():
+    """The same ops update each, which must not pass for a size that changes."""
+    modules = nn.ModuleList(nn.Embedding(length, 7, sparse=True) for length in (9000, 17000, 5000, 33000)).to("tpu")
+    optimizer = torch.optim.SparseAdam(modules.parameters())
+
+    def step(count):
+        sum(module((torch.arange(30) % count).to("tpu")).sum() for module in modules).backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        torch.tpu.synchronize()
+        return torch.tpu.memory_allocated()
+
+    first, *later = map(step, range(17, 23))
+    assert max(later) - first < 100_000
+
+
 def test_a_running_sum_does_not_grow_for_ever():
     total = x = rows("tpu")
     for _ in range(40):

@@ -6,6 +6,7 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/result_type.h>
 #include <ATen/ops/searchsorted.h>
+#include <torch/csrc/autograd/graph_task.h>
 
 #include <bit>
 
@@ -104,10 +105,10 @@ void add_to_dense(const at::Tensor& dense, const at::Tensor& indices, const at::
   }
 }
 
-// A sum lists the elements of both terms, which needs no wait. But a running sum, such as SGD's momentum, would grow
-// for ever, so one that is long beside its new term is coalesced each time that it passes a power of two.
-bool is_due_to_coalesce(uint64_t held, uint64_t added) {
-  return held >= 8 * added && std::bit_width(held + added) > std::bit_width(held);
+// Casts, `any` and masks take each listed element by itself, so a sum must merge equal indices, as the CPU's does.
+// Gradients that are not coalesced have repeats on the CPU too. Their sum lists both terms, which spares a wait.
+bool must_merge(const at::Tensor& self, const at::Tensor& other) {
+  return torch::autograd::get_current_graph_task_id() == -1 || (self.is_coalesced() && other.is_coalesced());
 }
 
 at::Tensor add_sparse(const at::Tensor& self, const at::Tensor& other, const c10::Scalar& alpha,
@@ -121,8 +122,11 @@ at::Tensor add_sparse(const at::Tensor& self, const at::Tensor& other, const c10
               "'self' has ", self.sparse_dim(), " sparse dimensions while 'other' has ", other.sparse_dim());
   const at::Tensor values = at::cat({self._values().to(dtype), scaled(other._values().to(dtype), alpha)});
   const at::Tensor sum = assemble(at::cat({self._indices(), other._indices()}, 1), values, self.sizes(), false);
-  const bool merges = (self.is_coalesced() && other.is_coalesced()) || is_due_to_coalesce(self._nnz(), other._nnz());
-  return merges && !is_in_graph(self.device().index()) ? coalesce(sum) : sum;
+  if (!must_merge(self, other)) {
+    return sum;
+  }
+  check_host_read(self.device().index(), "aten::add of two sparse tensors");
+  return coalesce(sum);
 }
 
 }  // namespace
@@ -204,6 +208,8 @@ at::Tensor addmm(const at::Tensor& self, const at::Tensor& left, const at::Tenso
   TORCH_CHECK(matrix.dense_dim() == 0, "addmm: scalar values expected, got ", matrix.dense_dim(), "D values");
   TORCH_CHECK(left.dtype() == right.dtype() && self.dtype() == left.dtype(), "addmm: expected one dtype, but got ",
               self.dtype(), ", ", left.dtype(), " and ", right.dtype());
+  TORCH_CHECK(!c10::isIntegralType(self.scalar_type(), true) || (beta.isIntegral(true) && alpha.isIntegral(true)),
+              "addmm: for integral tensors, beta and alpha must not be floating point numbers");
   const at::Tensor start = self.expand({left.size(0), right.size(1)});
   const at::Tensor sum = beta.equal(0) ? start.new_zeros(start.sizes()) : start.mul(beta).contiguous();
   if (matrix._nnz() == 0) {

@@ -74,8 +74,8 @@ def sparse_sums(folder):
         x, empty = parts[rank].to(device, copy=True), parts[0].to(device, copy=True)
         dist.all_reduce(x)
         dist.all_reduce(empty, async_op=True).wait()
-        assert x._nnz() > 0 and empty._nnz() == 0
-        check(x.coalesce().cpu(), sum(parts[1:], parts[0]).coalesce())
+        assert x.is_coalesced() and x._nnz() > 0 and empty._nnz() == 0
+        check(x.cpu(), sum(parts[1:], parts[0]).coalesce())
         with pytest.raises(ValueError, match="sparse tensors can only be summed"):
             dist.all_reduce(x, ReduceOp.MAX)
 

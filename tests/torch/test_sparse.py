@@ -229,6 +229,20 @@ def test_calls(make, call):
     check(lambda device: call(make(device)))
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: dense(x).sparse_mask(x + x),
+        lambda x: (x - x).any(),
+        lambda x: (x - x).bool(),
+        lambda x: (x * 1.5 + x * 1.5).long(),
+        lambda x: x.clone().add_(x)._values(),
+    ],
+)
+def test_a_sum_lists_an_index_once(call):
+    check(lambda device: call(rows(device, [0, 3, 7, 11])))
+
+
 @pytest.mark.parametrize("ids", [[], [4], [4, 4, 4], [9, 4]])
 def test_coalescing_few_indices(ids):
     check(lambda device: [(x := rows(device, ids).coalesce()).indices(), x.values()])
@@ -294,6 +308,7 @@ def test_invariants_can_be_checked():
         (lambda x: dense(x).sparse_mask(x.cpu()), "same device"),
         (lambda x: dense(x).long().add_(x), "can't be cast|Can't convert"),
         (lambda x: x @ dense(x), "cannot be multiplied"),
+        (lambda x: torch.addmm(dense(x)[0].long(), x.long(), dense(x)[:4].long(), beta=0.5), "beta and alpha must not"),
         (lambda x: x.exp(), "aten::exp.*sparse tensors.*no CPU kernel"),
         (lambda x: torch.sparse_coo_tensor([[12]], [1.0], (12,), device="tpu").to_dense().cpu(), "out of"),
         (lambda x: x.to_sparse_csr(), "only sparse layout"),
@@ -324,23 +339,24 @@ def test_other_ops_fall_back(monkeypatch, name, call):
 
 
 @pytest.mark.parametrize(
-    ("name", "options", "waits"), [("SGD", {}, 0), ("SGD", {"padding_idx": 0}, 1), ("SparseAdam", {}, 1)]
+    ("name", "options", "waits"), [("SGD", {}, 0), ("SGD", {"padding_idx": 0}, 2), ("SparseAdam", {}, 1)]
 )
 def test_a_step_waits_only_for_a_number_of_rows(name, options, waits):
     module, ids = table("tpu", **options), torch.tensor(IDS, device="tpu")
     optimizer = OPTIMIZERS[name](module.parameters())
-    assert spent(lambda: (module(ids).sum().backward(), optimizer.step()))["waits"] == waits
+    assert spent(lambda: ((module(ids) + module(ids // 2)).sum().backward(), optimizer.step()))["waits"] == waits
 
 
-def test_changing_numbers_of_rows_share_programs():
+@pytest.mark.parametrize("name", ["SparseAdam", "momentum"])
+def test_changing_numbers_of_rows_share_programs(name):
     def work(device):
         module = nn.Embedding.from_pretrained(randn(100, 5), freeze=False, sparse=True).to(device)
-        optimizer = torch.optim.SparseAdam(module.parameters(), 0.1)
+        optimizer = OPTIMIZERS[name](module.parameters())
 
         def train(counts):
             for count in counts:
                 optimizer.zero_grad()
-                module((torch.arange(70) % count).to(device)).square().sum().backward()
+                module((torch.arange(100) % count).to(device)).square().sum().backward()
                 optimizer.step()
 
         train(range(33, 41))
@@ -366,14 +382,6 @@ def test_tables_of_different_lengths_are_not_padded():
     assert max(later) - first < 100_000
 
 
-def test_a_running_sum_does_not_grow_for_ever():
-    total = x = rows("tpu")
-    for _ in range(40):
-        total = total + x
-        assert total._nnz() < 128
-    assert_close(merged(total.cpu()), merged(rows("cpu") * 41))
-
-
 def test_a_graph_replays_sgd_and_refuses_to_coalesce():
     def work(device):
         module, ids = table(device), torch.tensor(IDS, device=device)
@@ -396,3 +404,5 @@ def test_a_graph_replays_sgd_and_refuses_to_coalesce():
     x = rows("tpu")
     with pytest.raises(RuntimeError, match="aten::coalesce"), torch.tpu.graph(torch.tpu.TPUGraph()):
         x.coalesce()
+    with pytest.raises(RuntimeError, match="aten::add of two sparse"), torch.tpu.graph(torch.tpu.TPUGraph()):
+        x + x

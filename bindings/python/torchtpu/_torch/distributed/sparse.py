@@ -1,7 +1,7 @@
 """The sum of the ranks' sparse tensors, which DDP asks for the gradient of a sparse embedding.
 
 Collectives and an optimizer's step on replicas are compiled for each size. So every rank lists a power of two of
-elements, and the sum on the device lists them all. It is not marked as a replica, for the same reason.
+elements, and the sum is not marked as a replica.
 """
 
 from collections.abc import Callable
@@ -23,7 +23,7 @@ def all_reduce(tensor: torch.Tensor, gather: Callable[[Tensors], Tensors]) -> No
         # The padding adds zero to an element that is listed anyway, since an optimizer updates each listed one.
         indices = torch.where(indices < 0, indices[counts.index(most) * room], indices)
         total = torch.sparse_coo_tensor(indices.T, values, tensor.shape, device=tensor.device, check_invariants=False)
-        tensor.copy_(total.coalesce() if tensor.is_cpu else total)
+        tensor.copy_(total.coalesce())
 
 
 def _padded(part: torch.Tensor, rows: int, fill: int) -> torch.Tensor:

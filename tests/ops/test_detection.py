@@ -60,10 +60,10 @@ def test_no_regions(pool):
     assert_agrees(with_gradients(POOLS[pool]), noise(2, 28, 12, 15), regions()[:0])
 
 
-@pytest.mark.parametrize("pool", ["roi_align, aligned", "roi_pool"])
+@pytest.mark.parametrize("pool", POOLS)
 def test_boxes_that_are_empty_or_inside_out(pool):
     rois = torch.tensor([[0.0, 4, 4, 4, 4], [0, 20, 16, 4, 2]])
-    assert_agrees(with_gradients(POOLS[pool]), noise(1, 2, 12, 15), rois, **CLOSE)
+    assert_agrees(with_gradients(POOLS[pool]), noise(1, 28, 12, 15), rois, **CLOSE)
 
 
 @pytest.mark.parametrize("pool", POOLS)
@@ -95,6 +95,12 @@ def test_a_deformable_convolution(spread, count):
     assert_agrees(with_gradients(deform), *deform_operands(spread)[:count], **CLOSE)
 
 
+def test_an_infinite_offset_reads_nothing():
+    x, offset, *rest = deform_operands()
+    offset[0, 0, 1], offset[1, 5, 2] = torch.inf, -torch.inf
+    assert_agrees(deform, x, offset, *rest, **CLOSE)
+
+
 def test_a_deformable_convolution_names_a_wrong_shape():
     x, offset, weight = on_tpu(deform_operands()[:3])
     with pytest.raises(RuntimeError, match=r"expected offset of shape \(2, 36, 4, 7\), got \(2, 36, 3, 7\)"):
@@ -123,7 +129,7 @@ def test_suppression_by_class(count):
 def test_the_overlap_of_rotated_boxes():
     turned = torch.cat([boxes(40)[:, :2], boxes(40, 1)[:, :2] + 1, noise(40, 1) * 100], 1)
     upright = torch.tensor([[5.0, 5, 4, 2, 0], [5, 5, 2, 4, 90], [9, 5, 4, 2, 0], [6, 5, 4, 2, 180], [5, 5, 0, 2, 0]])
-    every = torch.cat([turned, upright])
+    every = torch.cat([turned, upright, torch.tensor([[5, 5, 4, 2, torch.nan], [torch.nan, 5, 4, 2, 0]])])
     assert_agrees(lambda a, b: ops.box_iou(a, b, fmt="cxcywhr"), every, every[10:], **CLOSE)
 
 

@@ -78,10 +78,12 @@ impl Taps {
 
     /// For linear samples of `x`, with zeros beyond it. `points` has (batch, points, 1) pixel coordinates for each axis.
     pub fn linear(x: Value, points: &[Value]) -> Self {
-        let line = |at: usize| Line { size: x.size(at + 2), border: Border::Zeros, align_corners: true };
-        Self::along(
-            points.iter().enumerate().map(|(at, &point)| line(at).around(point, 1.0, Some(Filter::Triangle))).collect(),
-        )
+        let axis = |(at, point): (usize, &Value)| {
+            let line = Line { size: x.size(at + 2), border: Border::Zeros, align_corners: true };
+            // An infinite point would have NaN for weights.
+            line.around(point.maximum(-2).minimum(line.size + 1), 1.0, Some(Filter::Triangle))
+        };
+        Self::along(points.iter().enumerate().map(axis).collect())
     }
 
     fn along(axes: Vec<Axis>) -> Self {

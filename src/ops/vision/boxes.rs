@@ -75,7 +75,8 @@ fn rotated_iou(first: Value, second: Value) -> Value {
     let length = before + (high - low) + beyond;
     let mean = length.gt(0).select((reach * (beyond - before) + (high - low) * (high + low) * 0.5) / length, low);
     let is_apart = from.0.min(&[2]).ge(reach.squeeze(2)) | from.0.max(&[2]).le(-reach.squeeze(2));
-    let common = (mean * (ends[1] - ends[0])).replace(ends[0].eq(ends[1]), 0).sum(&[2]).abs().replace(is_apart, 0);
+    let common = (mean * (ends[1] - ends[0])).replace(ends[0].eq(ends[1]), 0).sum(&[2]).abs();
+    let common = (common.gt(0) & !is_apart).select(common, 0);
 
     let [area, area0] = [width * height, width0 * height0].map(|it| it.squeeze(2));
     (common / (area + area0 - common)).replace(area.lt(1e-14) | area0.lt(1e-14), 0).to(F32)

@@ -13,7 +13,7 @@ pub fn register(t: &mut Table) {
     t.own_op(
         format!("_vision_roi_align(Tensor input, Tensor rois, {BINS}, int sampling_ratio, bool aligned) -> Tensor"),
         |x: Value, rois, scale, rows, columns, ratio, aligned| {
-            Regions::new(&x.shape(), rois, scale, [rows, columns], false).mean(x, &samples(ratio, aligned))
+            Regions::new(&x.shape(), rois, scale, [rows, columns], false).mean(x, &samples(ratio, aligned), 0.0)
         },
     );
     t.own_op(
@@ -29,7 +29,7 @@ pub fn register(t: &mut Table) {
         format!("_vision_ps_roi_align(Tensor input, Tensor rois, {BINS}, int sampling_ratio) -> (Tensor, Tensor)"),
         |x: Value, rois, scale, rows, columns, ratio| {
             let regions = Regions::new(&x.shape(), rois, scale, [rows, columns], true);
-            (regions.mean(x, &samples(ratio, true)), regions.channel_mapping())
+            (regions.mean(x, &samples(ratio, true), f64::NAN), regions.channel_mapping())
         },
     );
     t.own_op(
@@ -46,7 +46,7 @@ pub fn register(t: &mut Table) {
         |x: Value, rois, scale, rows, columns| {
             let regions = Regions::new(&x.shape(), rois, scale, [rows, columns], true);
             // torchvision leaves out the last row and column here, but not in the gradient.
-            (regions.mean(x, &|side| side.pixels(0, side.size - 1)), regions.channel_mapping())
+            (regions.mean(x, &|side| side.pixels(0, side.size - 1), 0.0), regions.channel_mapping())
         },
     );
     t.own_op(
@@ -159,12 +159,13 @@ impl Regions {
         (walks[0].count.unsqueeze(2) * walks[1].count.unsqueeze(1)).unsqueeze(3)
     }
 
-    fn mean(&self, x: Value, way: Way) -> Value {
+    fn mean(&self, x: Value, way: Way, of_nothing: f64) -> Value {
         let (planes, walks) = (self.planes(x), self.sides.map(way));
         let sums = self.walk(&walks, &[self.for_each_bin(x.dtype().widened(), 0)], |visit, sums| {
             vec![sums[0] + visit.weighed(planes.gather(&PLACES, &visit.places).widen()).sum(&[3, 4])]
         });
-        (sums[0] / self.divisors(&walks).maximum(1)).move_dim(3, 1).to(x.dtype())
+        let divisors = self.divisors(&walks);
+        (sums[0] / divisors.maximum(1)).replace(divisors.eq(0), of_nothing).move_dim(3, 1).to(x.dtype())
     }
 
     /// The gradient of [`Regions::mean`].

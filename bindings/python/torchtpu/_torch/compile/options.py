@@ -6,10 +6,11 @@ from typing import Any
 from torchtpu._torch.google import settings
 
 _EVEN_BUCKETS = {"bucket_size", "num_dynamic_buckets"}
+# Whether each is always on or always off here, and why.
 _IGNORED = {
-    "async_compile": "a graph is compiled when it is first called",
-    "debug_callback": settings.NO_DEBUG_RECORDS,
-    "serializable": "every executable goes to the disk cache",
+    "async_compile": (False, "a graph is compiled when it is first called"),
+    "debug_callback": (False, settings.NO_DEBUG_RECORDS),
+    "serializable": (True, "every executable goes to the disk cache"),
 }
 
 
@@ -19,7 +20,8 @@ def buckets_of(options: Mapping[str, Any]) -> Sequence[int] | None:
         raise ValueError(f'the backend "tpu" has no option {min(unknown)!r}; its own is "buckets"')
     given = {name: value for name, value in options.items() if value is not None}
     for name in given.keys() & _IGNORED:
-        settings.ignore(f"the option {name}", _IGNORED[name])
+        if bool(given[name]) != _IGNORED[name][0]:
+            settings.ignore(f"the option {name}", _IGNORED[name][1])
     if not (even := sorted(given.keys() & _EVEN_BUCKETS)):
         return _listed(given["buckets"]) if "buckets" in given else None
     if "buckets" in given:

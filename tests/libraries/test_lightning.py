@@ -240,11 +240,13 @@ def launch(folder, work, launcher=(), variables=()):
     [
         ("torchrun", ["with_trainer", "with_own_strategy", "with_fabric", "with_shards"], {}),
         ("Fabric", ["with_fabric"], {"devices": 2}),
+        ("Fabric, told the size of a host", ["with_fabric"], {}),
         ("Trainer, on two chips", ["with_trainer", "with_own_strategy", "with_fabric", "with_shards"], {}),
     ],
 )
 def test_two_ranks_end_with_the_results_of_one_process_on_the_cpu(how, names, options, tmp_path, misuse_log):
     variables = faulty.rehearsal(tmp_path, chips=2, log=misuse_log) if "chips" in how else {}
+    variables |= {"LOCAL_WORLD_SIZE": "2"} if "size" in how else {}
     work = [(name, options) for name in names]
     first, second = launch(tmp_path, work, torchrun(2) if how == "torchrun" else [], variables)
     for name, (seen, results), (other_seen, other_results) in zip(names, first, second, strict=True):

@@ -24,7 +24,7 @@ def adapt(strategy: Any) -> None:
 
 
 def _knows_its_place() -> bool:
-    return "LOCAL_WORLD_SIZE" in os.environ
+    return {"RANK", "LOCAL_WORLD_SIZE"} <= os.environ.keys()
 
 
 def _with_closure_first(optimizer: Optimizer, step: Callable[[], Any]) -> Any:

@@ -6,6 +6,7 @@ import io
 import pytest
 import torch
 import torch.nn.functional as F
+from counters import counting
 from torch import nn
 from torch.testing import assert_close
 
@@ -46,15 +47,6 @@ def rows(device, ids=IDS, seed=0):
 
 def matrix(device):
     return torch.sparse_coo_tensor([IDS, [1, 2, 0, 1, 3, 0, 2, 2]], randn(8), (ROWS, WIDTH), device=device)
-
-
-def spent(work):
-    torch.tpu.synchronize()
-    before = torch.tpu.stats()
-    work()
-    after = torch.tpu.stats()
-    counts = {name: after[name] - before[name] for name in ("compiles", "disk_cache_hits", "host_syncs")}
-    return {"programs": counts["compiles"] + counts["disk_cache_hits"], "waits": counts["host_syncs"]}
 
 
 @pytest.mark.parametrize(
@@ -344,7 +336,10 @@ def test_other_ops_fall_back(monkeypatch, name, call):
 def test_a_step_waits_only_for_a_number_of_rows(name, options, waits):
     module, ids = table("tpu", **options), torch.tensor(IDS, device="tpu")
     optimizer = OPTIMIZERS[name](module.parameters())
-    assert spent(lambda: ((module(ids) + module(ids // 2)).sum().backward(), optimizer.step()))["waits"] == waits
+    with counting() as moved:
+        (module(ids) + module(ids // 2)).sum().backward()
+        optimizer.step()
+    assert moved["host_syncs"] == waits
 
 
 @pytest.mark.parametrize("name", ["SparseAdam", "momentum"])
@@ -360,7 +355,9 @@ def test_changing_numbers_of_rows_share_programs(name):
                 optimizer.step()
 
         train(range(33, 41))
-        assert spent(lambda: train(range(41, 61)))["programs"] <= 2
+        with counting() as moved:
+            train(range(41, 61))
+        assert moved["programs"] <= 2
         return module.weight
 
     check(work)

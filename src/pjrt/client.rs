@@ -216,11 +216,15 @@ impl Session {
             }
             None => format!("{} ({}), for an unknown processor", plugin.release, plugin.build),
         };
+        // Of every process. A collective is compiled for its slice, and a larger one's programs name absent devices.
+        // SAFETY: the client is live.
+        let in_job = unsafe { call!(api, PJRT_Client_Devices { client: raw }) }?.num_devices;
         let fingerprint = processor.map(|processor| {
             let flags = manifest.flags.keys().map(String::as_str).chain(["XLA_FLAGS"]).map(settings::var);
             let options: Vec<_> = manifest.options_for(Tuning::ALL).collect();
             let settings = (options, flags.collect::<Vec<_>>());
-            format!("{:?}", (&platform, &platform_version, api.version(), &plugin.build, kind, processor, settings))
+            let machine = (kind, in_job, processor);
+            format!("{:?}", (&platform, &platform_version, api.version(), &plugin.build, machine, settings))
         });
         let limit = host_memory.then(host::memory).flatten();
         devices.iter_mut().for_each(|device| device.host_memory = limit);

@@ -106,6 +106,11 @@ def test_another_users_folder_is_refused(filled):
     assert_uncached(run(filled), "other users can write")
 
 
+def test_a_job_with_another_number_of_devices_has_its_own_entries(tmp_path):
+    outcomes = [run(tmp_path / "cache", TORCHTPU_CPU_DEVICES=count) for count in "424"]
+    assert outcomes == [Outcome(PROGRAMS, 0), Outcome(PROGRAMS, 0), Outcome(0, PROGRAMS)]
+
+
 def test_a_truncated_entry_and_a_flipped_bit_are_compiled_again_and_repaired(filled):
     truncated, flipped = entries(filled)
     os.truncate(truncated, truncated.stat().st_size // 2)

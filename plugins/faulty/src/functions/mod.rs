@@ -108,6 +108,7 @@ functions! {
         PJRT_Plugin_Initialize | rehearsal::client::initialize,
         PJRT_Client_PlatformName(client: Client) | rehearsal::client::platform_name,
         PJRT_Client_PlatformVersion(client: Client) | rehearsal::client::platform_version,
+        PJRT_Client_Devices(client: Client) | rehearsal::client::devices,
         PJRT_Client_AddressableDevices(client: Client) | rehearsal::client::addressable_devices,
         PJRT_Device_GetDescription | rehearsal::client::describe,
         PJRT_DeviceDescription_Id | rehearsal::client::id,

@@ -85,6 +85,13 @@ pub fn platform_version(args: &mut sys::PJRT_Client_PlatformVersion_Args, _: &Fa
     handles::get::<Client>(args.client).map(drop)
 }
 
+pub fn devices(args: &mut sys::PJRT_Client_Devices_Args, _: &Fate) -> Result {
+    let client = handles::get::<Client>(args.client)?;
+    let all = &devices_of(&client)?[..machine()?.devices];
+    (args.devices, args.num_devices) = (all.as_ptr(), all.len());
+    Ok(())
+}
+
 pub fn addressable_devices(args: &mut sys::PJRT_Client_AddressableDevices_Args, _: &Fate) -> Result {
     let client = handles::get::<Client>(args.client)?;
     let own = &devices_of(&client)?[machine()?.own.clone()];

@@ -99,7 +99,7 @@ fn every_process_of_a_pod_listens_where_the_others_look_for_it() {
 #[test]
 fn a_launch_that_would_hang_is_refused_with_the_cause() {
     let hosts = ("TPU_WORKER_HOSTNAMES", "a,b");
-    let cases: [([usize; 3], &[_], &str); 9] = [
+    let cases: [([usize; 3], &[_], &str); 11] = [
         ([0, 8, 8], &[], "this host has 4"),
         ([0, 3, 3], &[], "no usual v6e slice has 3"),
         ([0, 4, 2], &[hosts], "--nproc-per-node=4"),

@@ -223,8 +223,8 @@ impl Session {
             let flags = manifest.flags.keys().map(String::as_str).chain(["XLA_FLAGS"]).map(settings::var);
             let options: Vec<_> = manifest.options_for(Tuning::ALL).collect();
             let settings = (options, flags.collect::<Vec<_>>());
-            let machine = (kind, in_job, processor);
-            format!("{:?}", (&platform, &platform_version, api.version(), &plugin.build, machine, settings))
+            let rest = (&platform, &platform_version, api.version(), &plugin.build, kind, processor, settings);
+            format!("{in_job} devices: {rest:?}")
         });
         let limit = host_memory.then(host::memory).flatten();
         devices.iter_mut().for_each(|device| device.host_memory = limit);

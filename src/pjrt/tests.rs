@@ -216,7 +216,9 @@ fn a_plugin_under_another_name_takes_its_platforms_manifest() {
     let link = folder.path().join("renamed.so");
     std::os::unix::fs::symlink(site().join("xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so"), &link).unwrap();
     let renamed = Client::open(link.to_str()).unwrap();
-    assert_eq!(renamed.fingerprint(), client().fingerprint());
+    // It is started before its platform is known, so with the plugin's own number of devices.
+    let but_for_devices = |client: &Client| client.fingerprint().unwrap().split_once(": ").unwrap().1.to_owned();
+    assert_eq!(but_for_devices(&renamed), but_for_devices(client()));
     assert!(renamed.abilities().host_code && !renamed.abilities().host_memory);
     assert_eq!(read(&upload(&renamed, 0, &[1.0, 2.0]), 2), [1.0, 2.0]);
 }

@@ -55,7 +55,7 @@ def assert_all_struck(sweeps, sources, example):
 def test_every_call_of_every_function_that_a_client_uses(sweep, tmp_path):
     # Under the CPU plugin's name the core takes the memory for the host's, and reads in another way.
     (local := tmp_path / "xla_cpu_pjrt.so").symlink_to(faulty.LIBRARY)
-    as_local = {"TORCHTPU_PLUGIN": str(local)}
+    as_local = {"TORCHTPU_PLUGIN": str(local), "FAULTY_PJRT_HOST_MEMORY": "1"}
     sweeps = [sweep("on_device", "whole"), sweep("on_device", "whole", as_local), sweep("large", "first", as_local)]
     assert_all_struck(sweeps, set(TOPOLOGY.parent.rglob("*.rs")) - {TOPOLOGY}, "Client_Compile")
 

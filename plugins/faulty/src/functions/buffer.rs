@@ -1,4 +1,4 @@
-//! `PJRT_Buffer`. None of the functions that give a buffer's address exists: its memory is not the host's.
+//! `PJRT_Buffer`.
 
 use std::sync::Arc;
 
@@ -157,6 +157,16 @@ pub fn is_deleted(args: &mut sys::PJRT_Buffer_IsDeleted_Args, _: &Fate) -> Resul
 pub fn is_on_cpu(args: &mut sys::PJRT_Buffer_IsOnCpu_Args, _: &Fate) -> Result {
     args.is_on_cpu = false;
     Buffer::usable(args.buffer).map(drop)
+}
+
+pub fn address(args: &mut sys::PJRT_Buffer_UnsafePointer_Args, _: &Fate) -> Result {
+    if std::env::var_os("FAULTY_PJRT_HOST_MEMORY").is_none() {
+        return Err(Failure::misuse("the buffer's memory is not the host's"));
+    }
+    let buffer = Buffer::usable(args.buffer)?;
+    // SAFETY: the buffer is live.
+    args.buffer_pointer = unsafe { call!(PJRT_Buffer_UnsafePointer { buffer: buffer.real.raw.get() }) }?.buffer_pointer;
+    Ok(())
 }
 
 pub fn size(args: &mut sys::PJRT_Buffer_OnDeviceSizeInBytes_Args, _: &Fate) -> Result {

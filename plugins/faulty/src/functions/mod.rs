@@ -90,6 +90,7 @@ functions! {
         PJRT_Buffer_Destroy => buffer::destroy,
         PJRT_Buffer_IsDeleted => buffer::is_deleted,
         PJRT_Buffer_IsOnCpu => buffer::is_on_cpu,
+        PJRT_Buffer_UnsafePointer => buffer::address,
         PJRT_Buffer_OnDeviceSizeInBytes => buffer::size,
         PJRT_Buffer_ReadyEvent => buffer::ready_event,
         PJRT_Client_Compile => crate::corrupt::compile,

@@ -286,6 +286,21 @@ def test_a_size_that_keeps_coming_back_gets_programs_of_its_own():
     assert varied(bytes_kept, [69] * 20) == (69 * 1024, 69 * 1024)
 
 
+def test_a_size_that_jumps_to_a_bucket_and_stays_is_not_compiled_again():
+    def work(length):
+        x = torch.ones(length, 3, device="tpu")
+        for _ in range(20):
+            x = x.flip(1).cumsum(0).sin()
+        return x.cpu()
+
+    for length in [5] + [128] * 5:
+        work(length)
+    with counting() as moved:
+        for _ in range(20):
+            work(128)
+    assert moved["programs"] == 0
+
+
 def test_another_models_widths_are_not_taken_for_sizes_that_vary():
     def output_bytes(width):
         weights = [torch.eye(width).to("tpu") for _ in range(20)]

@@ -10,6 +10,7 @@ use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
+use crate::hlo::padding::Buckets;
 use crate::hlo::{Function, Type};
 use crate::runtime::graph::{Graph, Step};
 use crate::runtime::tape::VIEW;
@@ -43,7 +44,8 @@ pub(super) struct Family {
     sizes: Vec<i64>,
     /// For each of those, its class.
     classes: Vec<u32>,
-    /// Whether a size has changed but by doubling or halving, which is no more than buckets would.
+    /// Whether a size has changed more than buckets would: not by doubling or halving, nor into a bucket's own size, as
+    /// when a growing tensor gets its room.
     pub is_ragged: bool,
     /// How many sets of sizes it has had, and how many have earned programs of their own.
     pub members: u64,
@@ -135,7 +137,8 @@ impl Family {
             if *class != FIXED || first != size {
                 let next = numbers.len() as u32 + 1;
                 *class = *numbers.entry((*class, first, size)).or_insert(next);
-                self.is_ragged |= first >> first.trailing_zeros() != size >> size.trailing_zeros();
+                let is_doubled = first >> first.trailing_zeros() == size >> size.trailing_zeros();
+                self.is_ragged |= !is_doubled && Buckets::Coarse.of(size) != size;
             }
         }
     }

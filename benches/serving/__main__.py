@@ -17,6 +17,7 @@ from pathlib import Path
 import transformers
 
 from benches.backends import ROOT, build_cache
+from benches.report import table
 from benches.serving.clients import Reply, Request, Transformers, ask_server
 from benches.serving.server import MODEL, SGLANG, VLLM, Engine, Server, download_model
 
@@ -57,11 +58,6 @@ def step(replies: list[Reply]) -> float:
     return statistics.median(after - before for before, after in gaps if begin <= before and after <= end)
 
 
-def table(*rows: Sequence[str]) -> str:
-    ruled = [rows[0], ["---", *["---:"] * (len(rows[0]) - 1)], *rows[1:]]
-    return "\n".join(f"| {' | '.join(row)} |" for row in ruled)
-
-
 def verdict(target: str, is_met: bool) -> str:
     return f"{target}: {'met' if is_met else '**missed**'}"
 
@@ -70,7 +66,8 @@ def compare(vllm: Server, sglang: Server, model: Path, rounds: int) -> tuple[str
     """vLLM against transformers, and SGLang against vLLM."""
     clients: list[Client] = [Transformers(model).ask, *(functools.partial(ask_server, it.url) for it in (vllm, sglang))]
     names = ["transformers on the CPU", "vLLM on TorchTPU", "SGLang on TorchTPU"]
-    tables = [[["", ours, theirs, "Speed-up", "Target"]] for theirs, ours in itertools.pairwise(names)]
+    heads = [["", ours, theirs, "Speed-up", "Target"] for theirs, ours in itertools.pairwise(names)]
+    tables: list[list[list[str]]] = [[], []]
     cases = {
         "16 requests of different lengths": workload(model, 16, 128),
         "The same prompts, with answers of one length": workload(model, 64, 64),
@@ -82,16 +79,17 @@ def compare(vllm: Server, sglang: Server, model: Path, rounds: int) -> tuple[str
             sys.exit(f"{name}: the servers and transformers gave different tokens, so the page stays as it is")
         for rows, both, least in zip(tables, itertools.pairwise(every), LEAST_SPEED_UPS, strict=True):
             theirs, ours = (statistics.median(map(throughput, own)) for own in both)
-            target = verdict(f"{least}×", ours / theirs >= least) if len(rows) == 1 else ""
+            target = verdict(f"{least}×", ours / theirs >= least) if not rows else ""
             rows.append([name, f"{ours:.0f} tokens/s", f"{theirs:.0f} tokens/s", f"{ours / theirs:.2f}×", target])
             theirs, ours = (statistics.median(map(first_token, own)) for own in both)
             times = f"{ours:.2f} s", f"{theirs:.2f} s"
             rows.append(["… median time to the first token", *times, f"{theirs / ours:.2f}×", ""])
-    return table(*tables[0]), table(*tables[1])
+    return table(heads[0], tables[0]), table(heads[1], tables[1])
 
 
 def vary_cache(start: Callable[..., Server], model: Path, rounds: int) -> str:
-    rows = [["A step of 16 requests in vLLM", f"{FEW_PAGES} pages", f"{10 * FEW_PAGES:,} pages", "Change", "Target"]]
+    head = ["A step of 16 requests in vLLM", f"{FEW_PAGES} pages", f"{10 * FEW_PAGES:,} pages", "Change", "Target"]
+    rows = []
     for dtype in ("float32", "bfloat16"):
         flags = f"--dtype={dtype}", "--max-model-len=2048", "--enforce-eager", "--num-gpu-blocks-override"
         with start(VLLM, *flags, str(FEW_PAGES)) as small, start(VLLM, *flags, str(10 * FEW_PAGES)) as large:
@@ -100,7 +98,7 @@ def vary_cache(start: Callable[..., Server], model: Path, rounds: int) -> str:
         few, many = (statistics.median(map(step, own)) for own in both)
         target = verdict(f"under {MOST_CHANGE:.0%}", abs(many / few - 1) < MOST_CHANGE)
         rows.append([dtype, f"{few * 1e3:.1f} ms", f"{many * 1e3:.1f} ms", f"{many / few - 1:+.1%}", target])
-    return table(*rows)
+    return table(head, rows)
 
 
 def versions(engine: Engine) -> str:
@@ -132,7 +130,7 @@ def main() -> None:
         print(cache, flush=True)
         # Otherwise SGLang's scheduler would take a core from the others while it waits for its turn.
         flags = {"vLLM": ["--dtype=float32"], "SGLang": ["--dtype=float32", "--sleep-on-idle"]}
-        starts = [["Start-up"], ["With no warm-up"], ["With an empty compile cache"], ["Again"]]
+        starts = [["With no warm-up"], ["With an empty compile cache"], ["Again"]]
         with contextlib.ExitStack() as running:
             servers = []
             for engine in (VLLM, SGLANG):
@@ -141,12 +139,13 @@ def main() -> None:
                     with start(engine, *own, *more, cache=folder_name) as server:
                         seconds.append(server.seconds_to_start)
                 servers.append(running.enter_context(start(engine, *own, cache=engine.name)))
-                cells = engine.name, *(f"{it:.0f} s" for it in (*seconds, servers[-1].seconds_to_start))
+                cells = [f"{it:.0f} s" for it in (*seconds, servers[-1].seconds_to_start)]
                 starts = [[*row, cell] for row, cell in zip(starts, cells, strict=True)]
             vllm, sglang = compare(servers[0], servers[1], model, rounds)
-    print(table(*starts), vllm, sglang, sep="\n")
+    start_up = table(["Start-up", VLLM.name, SGLANG.name], starts)
+    print(start_up, vllm, sglang, sep="\n")
     machine = f"This run had {os.cpu_count()} {platform.machine()} cores. {versions(VLLM)} {versions(SGLANG)}"
-    parts = {"vllm": vllm, "sglang": sglang, "cache": cache, "start": table(*starts), "machine": machine}
+    parts = {"vllm": vllm, "sglang": sglang, "cache": cache, "start": start_up, "machine": machine}
     text = string.Template(Path(__file__).with_name("page.md").read_text())
     PAGE.write_text(text.substitute(parts, model=f"`{MODEL}`", rounds=rounds))
 

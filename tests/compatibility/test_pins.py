@@ -61,4 +61,4 @@ def test_every_variable_is_documented():
 
 def test_the_doctor_knows_every_variable():
     ours = {name for name in surface.variables() if name.startswith("TORCHTPU_")}
-    assert {f"TORCHTPU_{name}" for name in doctor.SETTINGS.split()} == ours
+    assert {f"TORCHTPU_{name}" for name in doctor.SETTINGS} == ours

@@ -24,6 +24,7 @@ use crate::hlo::Function;
 
 /// A region of fewer pieces is cheap to compile whole.
 pub(super) const FEWEST_PIECES: usize = 32;
+
 /// Whether it is a captured program that is long enough to be compiled by itself.
 pub(super) fn is_large(function: &Function) -> bool {
     function.traits.ops >= FEWEST_PIECES

@@ -21,7 +21,19 @@ RIVALS = ["torch-tpu", "torch-xla"]
 PREFIXES = ("TORCHTPU_", "TORCH_TPU_", "TPU_", "LIBTPU_", "CLOUD_TPU_", "XLA_FLAGS", "TORCH_DEVICE_BACKEND_")
 RENDEZVOUS = ["RANK", "WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT"]
 LAUNCH = [*RENDEZVOUS, "LOCAL_RANK", "LOCAL_WORLD_SIZE", "GROUP_RANK"]
-SETTINGS = "CACHE_DIR CACHE_SHARED CACHE_SIZE CPU_DEVICES DUMP_DIR EAGER_MODE FALLBACK LOG PADDING PLUGIN TIMEOUT"
+SETTINGS = [
+    "CACHE_DIR",
+    "CACHE_SHARED",
+    "CACHE_SIZE",
+    "CPU_DEVICES",
+    "DUMP_DIR",
+    "EAGER_MODE",
+    "FALLBACK",
+    "LOG",
+    "PADDING",
+    "PLUGIN",
+    "TIMEOUT",
+]
 
 
 @dataclasses.dataclass
@@ -143,7 +155,7 @@ def check_variables(found: Examination) -> None:
     variables = found.variables
     for name in variables:
         prefix, _, suffix = tidy(name).partition("_")
-        meant = difflib.get_close_matches(suffix, SETTINGS.split(), 1, 0.8) if prefix == "TORCHTPU" else []
+        meant = difflib.get_close_matches(suffix, SETTINGS, 1, 0.8) if prefix == "TORCHTPU" else []
         if meant and name != f"TORCHTPU_{meant[0]}":
             found.warn(f"{name!r} has no effect.", f"Rename it to TORCHTPU_{meant[0]}.")
     # The adapter reads it only when an op falls back, which no check makes one do.

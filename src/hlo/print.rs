@@ -29,7 +29,7 @@ pub(super) fn literal(value: Scalar, dtype: DType) -> String {
         Category::Bool => (!value.is_zero()).to_string(),
         Category::Int => {
             let (least, greatest) = dtype.int_range();
-            ((value.int() - least).rem_euclid(greatest - least + 1) + least).to_string()
+            (value.int().wrapping_sub(least).rem_euclid(greatest - least + 1) + least).to_string()
         }
         Category::Float => float(value.real(), dtype),
         Category::Complex => format!("({}, {})", float(value.real(), dtype.real()), float(value.imag(), dtype.real())),
@@ -132,5 +132,6 @@ mod tests {
         assert_eq!(literal(f64::NEG_INFINITY.into(), DType::F64), "0xFFF0000000000000");
         assert_eq!(literal((-1).into(), DType::U8), "255");
         assert_eq!(literal(128.into(), DType::I8), "-128");
+        assert_eq!(literal(f64::INFINITY.into(), DType::I64), "-1");
     }
 }

@@ -69,6 +69,23 @@ def test_shards_with_one_huge_mean_pool_to_it():
     assert_close(pooled, (means[0], rstds[0]))
 
 
+SYNCHRONIZED = {
+    "stats": lambda x, v: torch.batch_norm_stats(x, 1e-5),
+    "pooling": lambda x, v: torch.batch_norm_gather_stats_with_counts(x, v[None], v[None], None, None, 0.1, 1e-5, v),
+    "forward": lambda x, v: torch.batch_norm_elemt(x, v, v, v, v, 1e-5),
+    "sums": lambda x, v: torch.batch_norm_backward_reduce(x, x, v, v, v, True, True, True),
+    "backward": lambda x, v: torch.batch_norm_backward_elemt(x, x, v, v, v, v, v, v.int()),
+}
+
+
+@pytest.mark.parametrize("piece", SYNCHRONIZED.values(), ids=SYNCHRONIZED)
+def test_synchronized_batch_norm_refuses_integers(piece):
+    x, vector = on_tpu((torch.ones(2, 1), torch.ones(1)))
+    piece(x, vector)
+    with pytest.raises(RuntimeError, match="expected a floating-point tensor, got int64"):
+        piece(x.long(), vector)
+
+
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 @pytest.mark.parametrize("norm", NORMS.values(), ids=NORMS)
 def test_a_gradient_does_not_suffer_from_statistics_saved_in_16_bits(norm, dtype):

@@ -18,6 +18,7 @@ pub fn register(t: &mut Table) {
     t.op(
         "batch_norm_elemt(Tensor input, Tensor? weight, Tensor? bias, Tensor mean, Tensor invstd, float eps) -> Tensor",
         |x: Value, weight: Option<Value>, bias: Option<Value>, mean, rstd, _: Unused| {
+            require_float(x);
             let [weight, bias] = [weight, bias].map(|vector| vector.map(|vector| per_channel(vector, x)));
             affine((x.widen() - per_channel(mean, x)) * per_channel(rstd, x), weight, bias).to(x.dtype())
         },
@@ -31,6 +32,7 @@ pub fn register(t: &mut Table) {
              -> (Tensor, Tensor, Tensor, Tensor)"
         ),
         |grad: Value, x: Value, mean, rstd, weight: Option<Value>, of_input: bool, of_weight, of_bias| {
+            require_float(x);
             require_gradient(grad, x);
             let total = grad.widen().sum(&across(x));
             let moment = (grad.widen() * (x.widen() - per_channel(mean, x))).sum(&across(x));
@@ -42,6 +44,7 @@ pub fn register(t: &mut Table) {
     t.op(
         format!("batch_norm_backward_elemt({saved}, Tensor sum_dy, Tensor sum_dy_xmu, Tensor count) -> Tensor"),
         |grad: Value, x: Value, mean, rstd, weight: Option<Value>, total, moment, counts: Value| {
+            require_float(x);
             require_gradient(grad, x);
             let [mean, rstd, total, moment] = [mean, rstd, total, moment].map(|vector| per_channel(vector, x));
             let count = counts.to(mean.dtype()).sum(&counts.dims());
@@ -62,6 +65,7 @@ fn pooled(
     momentum: Number,
     eps: Number,
 ) -> (Value, Value) {
+    require_float(x);
     let shape = [counts.numel(), x.size(1)];
     let [means, rstds] = [means, rstds].map(|rows| rows.to(x.dtype().widened()).reshape(&shape));
     let counts = counts.to(means.dtype()).reshape(&[shape[0], 1]);

@@ -30,7 +30,9 @@ pub fn register(t: &mut Table) {
 /// For each two rows, their place in the list of distinct pairs, and that list's length, which the diagonal holds.
 fn pair_numbers(x: Value) -> (Value, i64) {
     require!(x.rank() == 2, "only supports 2D tensors, got: {}D", x.rank());
-    let (rows, count) = (x.size(0), x.size(0) * (x.size(0) - 1) / 2);
+    let rows = x.size(0);
+    hlo::check_sizes(&[rows, rows]).or_reject();
+    let count = rows * (rows - 1) / 2;
     let [i, j] = [0, 1].map(|dim| iota(index_dtype(rows * rows), &[rows, rows], dim));
     let (first, second) = (i.minimum(j), i.maximum(j));
     ((first * (rows - 1) - ((first * (first + 1)) >> 1) + second - 1).replace(i.eq(j), count), count)

@@ -34,6 +34,7 @@ REFUSED = {
     "elements of a result": (r"at most 2\^48 elements", lambda: tp.concat([spread(HUGE)] * 3)),
     "elements beside a zero": (r"at most 2\^48 elements", lambda: tp.zeros((0, HUGE, HUGE))),
     "adaptive pool": (r"at most 2\^48 elements", lambda: tp.call("_adaptive_avg_pool2d", spread(1, 3, 3), [HUGE] * 2)),
+    "pairs of rows": (r"at most 2\^48 elements", lambda: tp.call("_pdist_forward", spread(2**32, 1))),
     "pool's gradient": (
         "at least 2 dimensions",
         lambda: tp.call("_adaptive_avg_pool2d_backward", spread(1, 1, 1), spread(1)),

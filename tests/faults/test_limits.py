@@ -35,6 +35,7 @@ REFUSED = {
     "elements beside a zero": (r"at most 2\^48 elements", lambda: tp.zeros((0, HUGE, HUGE))),
     "adaptive pool": (r"at most 2\^48 elements", lambda: tp.call("_adaptive_avg_pool2d", spread(1, 3, 3), [HUGE] * 2)),
     "pairs of rows": (r"at most 2\^48 elements", lambda: tp.call("_pdist_forward", spread(2**32, 1))),
+    "bins": (r"at most 2\^48 elements", lambda: tp.call("histogram.bin_ct", spread(1), 2**63 - 1)),
     "pool's gradient": (
         "at least 2 dimensions",
         lambda: tp.call("_adaptive_avg_pool2d_backward", spread(1, 1, 1), spread(1)),

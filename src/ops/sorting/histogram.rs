@@ -56,6 +56,7 @@ fn bincount(x: Value, weights: Option<Value>, minlength: i64) -> Value {
 
 fn require_bins(bins: i64) {
     require!(bins > 0, "bins must be > 0, but got {bins}");
+    hlo::check_sizes(&[bins]).or_reject();
 }
 
 /// The outer edges: those given, else the extremes of `x`, moved apart by `margin` if they are equal.

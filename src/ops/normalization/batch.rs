@@ -77,6 +77,7 @@ fn values(running: Running) -> [Option<Value>; 2] {
 
 /// Every dimension but the channels'.
 pub fn across(x: Value) -> Vec<usize> {
+    require_float(x);
     require!(x.rank() >= 2, "expected an input with a batch and channels, got shape {}", x.show());
     (0..x.rank()).filter(|&dim| dim != 1).collect()
 }

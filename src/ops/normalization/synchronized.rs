@@ -6,7 +6,6 @@ use crate::ops::prelude::*;
 
 pub fn register(t: &mut Table) {
     t.op("batch_norm_stats(Tensor input, float eps) -> (Tensor, Tensor)", |x: Value, eps: Number| {
-        require_float(x);
         let Moments { mean, variance, .. } = moments(x.widen(), &across(x));
         (mean.flatten(), (variance + eps).rsqrt().flatten())
     });
@@ -18,7 +17,6 @@ pub fn register(t: &mut Table) {
     t.op(
         "batch_norm_elemt(Tensor input, Tensor? weight, Tensor? bias, Tensor mean, Tensor invstd, float eps) -> Tensor",
         |x: Value, weight: Option<Value>, bias: Option<Value>, mean, rstd, _: Unused| {
-            require_float(x);
             let [weight, bias] = [weight, bias].map(|vector| vector.map(|vector| per_channel(vector, x)));
             affine((x.widen() - per_channel(mean, x)) * per_channel(rstd, x), weight, bias).to(x.dtype())
         },
@@ -32,7 +30,6 @@ pub fn register(t: &mut Table) {
              -> (Tensor, Tensor, Tensor, Tensor)"
         ),
         |grad: Value, x: Value, mean, rstd, weight: Option<Value>, of_input: bool, of_weight, of_bias| {
-            require_float(x);
             require_gradient(grad, x);
             let total = grad.widen().sum(&across(x));
             let moment = (grad.widen() * (x.widen() - per_channel(mean, x))).sum(&across(x));
@@ -44,7 +41,6 @@ pub fn register(t: &mut Table) {
     t.op(
         format!("batch_norm_backward_elemt({saved}, Tensor sum_dy, Tensor sum_dy_xmu, Tensor count) -> Tensor"),
         |grad: Value, x: Value, mean, rstd, weight: Option<Value>, total, moment, counts: Value| {
-            require_float(x);
             require_gradient(grad, x);
             let [mean, rstd, total, moment] = [mean, rstd, total, moment].map(|vector| per_channel(vector, x));
             let count = counts.to(mean.dtype()).sum(&counts.dims());

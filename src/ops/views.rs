@@ -51,7 +51,7 @@ pub fn register(t: &mut Table) {
 }
 
 /// A tensor takes no memory until it is written, so its size alone does not bound a list of its pieces.
-const MOST_PIECES: i64 = 1 << 24;
+const MOST_PIECES: i64 = 1 << 20;
 
 fn rank(x: &Geometry) -> usize {
     x.sizes.len()

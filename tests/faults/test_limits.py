@@ -46,7 +46,7 @@ REFUSED = {
     "dilation": ("spans more than", lambda: convolve(dilation=2**62)),
     "range": ("range", lambda: tp.call("range.step", 0, 1e300, 1e-5)),
     "im2col": ("4096 blocks", lambda: tp.call("im2col", spread(1, 1, 2**40), [1, 2**30], [1, 1], [0, 0], [1, 1])),
-    "pieces": ("16777216", lambda: tp.call("unbind.int", spread(2**24 + 1), 0)),
+    "pieces": ("1048576", lambda: tp.call("unbind.int", spread(2**20 + 1), 0)),
     "triangle": (r"under 2\^31 elements", lambda: ops.tril_indices(2**16, 2**15)),
     "antialiasing": (
         "65536 weights for each of 65537 pixels",

@@ -23,6 +23,11 @@ def convolve(stride=1, padding=0, dilation=1, groups=1):
     return tp.call("convolution", x, x, None, [stride], [padding], [dilation], True, [0], groups)
 
 
+def deform(padding=0, dilation=1, groups=1):
+    x = spread(2, 2, 3, 3)
+    return tp.call("_vision_deform_conv2d", x, x, x, x, spread(2), 1, 1, padding, 0, dilation, 1, groups, 1, False)
+
+
 def test_the_rank_and_the_elements_may_reach_their_limits():
     assert spread(*[1] * 64).ndim == 64 and spread(2**24, 2**24).size == 2**48
 
@@ -44,8 +49,19 @@ REFUSED = {
     "stride": ("spans more than", lambda: convolve(stride=2**62)),
     "padding": ("spans more than", lambda: convolve(padding=2**62)),
     "dilation": ("spans more than", lambda: convolve(dilation=2**62)),
+    "deformed groups": ("do not make 9223372036854775807 groups", lambda: deform(groups=2**63 - 1)),
+    "deformed padding": (r"under 2\^30 pixels", lambda: deform(padding=2**62)),
+    "deformed dilation": (r"under 2\^30 pixels", lambda: deform(dilation=2**62)),
+    "bins of a region": (
+        r"at most 2\^48 elements",
+        lambda: tp.call("_vision_ps_roi_pool", spread(1, 1, 1, 1), spread(1, 5), 1.0, 2**62, 2**62),
+    ),
     "range": ("range", lambda: tp.call("range.step", 0, 1e300, 1e-5)),
     "im2col": ("4096 blocks", lambda: tp.call("im2col", spread(1, 1, 2**40), [1, 2**30], [1, 1], [0, 0], [1, 1])),
+    "col2im": (
+        r"at most 2\^48 elements",
+        lambda: tp.call("col2im", spread(1, 1), [2**31 - 1] * 2, [1, 1], [1, 1], [2**31 - 1] * 2, [1, 1]),
+    ),
     "pieces": ("1048576", lambda: tp.call("unbind.int", spread(2**20 + 1), 0)),
     "triangle": (r"under 2\^31 elements", lambda: ops.tril_indices(2**16, 2**15)),
     "antialiasing": (

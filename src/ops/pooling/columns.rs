@@ -110,6 +110,7 @@ fn col2im(x: Value, sizes: &[i64], options: [Vec<i64>; 4]) -> Value {
     let first = first_spatial(x, 1);
     let [rows, columns] = Patches::new(sizes, options);
     let [kernel, counts] = [0, 1].map(|at| [rows.runs[at].count, columns.runs[at].count]);
+    hlo::check_sizes(&counts).or_reject();
     let (area, blocks, height) = (kernel[0] * kernel[1], counts[0] * counts[1], x.size(first - 1));
     require!(
         height > 0 && height % area == 0,

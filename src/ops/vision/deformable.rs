@@ -63,7 +63,7 @@ impl Deformed {
         require!(x.rank() == 4 && weight.rank() == 4 && weight.numel() > 0, "expected 4D tensors, got {shapes}");
         let (batch, channels, outputs) = (x.size(0), x.size(1), weight.size(0));
         require!(
-            groups > 0 && weight.size(1) * groups == channels && outputs % groups == 0,
+            groups > 0 && weight.size(1).saturating_mul(groups) == channels && outputs % groups == 0,
             "{shapes} do not make {groups} groups"
         );
         require!(
@@ -76,6 +76,10 @@ impl Deformed {
             require!(
                 stride > 0 && dilation > 0 && padding >= 0,
                 "bad stride {stride}, padding {padding} or dilation {dilation}"
+            );
+            require!(
+                weight.size(at + 2).saturating_mul(dilation).max(stride).max(padding) < 1 << 30,
+                "stride {stride}, padding {padding} or dilation {dilation} must span under 2^30 pixels"
             );
             let room = x.size(at + 2) + 2 * padding - dilation * (weight.size(at + 2) - 1) - 1;
             require!(room >= 0, "the output would be empty for {shapes}");

@@ -89,6 +89,7 @@ impl Regions {
     fn new(input: &[i64], rois: Value, scale: Number, bins: [i64; 2], is_position_sensitive: bool) -> Self {
         require!(input.len() == 4 && input.iter().all(|&it| it >= 0), "expected a 4D input, got {}", Tuple(input));
         require!(bins.iter().all(|&it| it > 0), "the output size must be positive, got {}", Tuple(&bins));
+        [input, &bins].into_iter().for_each(|sizes| hlo::check_sizes(sizes).or_reject());
         require!(
             !is_position_sensitive || input[1] % (bins[0] * bins[1]) == 0,
             "input channels must be a multiple of pooling height * pooling width, got {} for {}",

@@ -177,6 +177,12 @@ void forward_to(const char* name, torch::jit::Stack* stack) {
   }
 }
 
+// Without it, PyTorch's message lists every kernel that the op has.
+void refuse_kind(const c10::OperatorHandle& op, torch::jit::Stack*) {
+  TORCH_CHECK_NOT_IMPLEMENTED(false, op.operator_name(),
+                              ": the tpu device holds no quantized tensors, and no strided nested ones");
+}
+
 void convolution(const c10::OperatorHandle&, torch::jit::Stack* stack) { forward_to("aten::convolution", stack); }
 
 void convolution_backward(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
@@ -265,6 +271,10 @@ void register_fallback() {
   using torch::CppFunction;
   auto& every = *new torch::Library(torch::Library::IMPL, "_", DispatchKey::PrivateUse1, __FILE__, __LINE__);
   every.fallback(CppFunction::makeFromBoxedFunction<fall_back_for_no_entry>());
+  for (const auto key : {DispatchKey::QuantizedPrivateUse1, DispatchKey::NestedTensorPrivateUse1}) {
+    auto& kind = *new torch::Library(torch::Library::IMPL, "_", key, __FILE__, __LINE__);
+    kind.fallback(CppFunction::makeFromBoxedFunction<refuse_kind>());
+  }
   auto& aten = *new torch::Library(torch::Library::IMPL, "aten", DispatchKey::PrivateUse1, __FILE__, __LINE__);
   aten.impl("convolution_overrideable", CppFunction::makeFromBoxedFunction<convolution>());
   aten.impl("convolution_backward_overrideable", CppFunction::makeFromBoxedFunction<convolution_backward>());

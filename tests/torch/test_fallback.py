@@ -127,3 +127,17 @@ def test_atens_convolution_stubs_do_not_raise():
     result = aten.convolution_overrideable(image, weight, None, *geometry)
     actual = aten.convolution_backward_overrideable(result, image, weight, *geometry, [True] * 3)
     torch.testing.assert_close((result, *actual), (expected, *gradients), check_device=False)
+
+
+@pytest.mark.filterwarnings("ignore:The PyTorch API of nested tensors", "ignore:.*quantize")
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: torch.nested.nested_tensor([torch.ones(2, 3)]).to("tpu"),
+        lambda: torch.nested.nested_tensor([torch.ones(2, 3, device="tpu")]).to_padded_tensor(0),
+        lambda: torch.quantize_per_tensor(torch.ones(2), 1.0, 0, torch.qint8).to("tpu"),
+    ],
+)
+def test_a_kind_of_tensor_that_the_device_cannot_hold_is_refused_in_one_line(call):
+    with pytest.raises(NotImplementedError, match=r"^aten::\S+: the tpu device holds no quantized .* nested ones$"):
+        call()

@@ -117,6 +117,7 @@ def test_the_twins_of_cudas_submodules_and_what_has_no_twin():
         torch.tpu.manual_seed,
     )
     assert torch.get_device_module() is torch.tpu
+    assert torch.tpu.OutOfMemoryError is torch.OutOfMemoryError
     with pytest.raises(AttributeError, match="particular to CUDA"):
         torch.tpu.get_device_capability()
 

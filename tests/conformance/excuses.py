@@ -12,11 +12,14 @@ NEIGHBOURS = 32
 
 
 class Excuses:
-    """For one case. The CPU makes each further call once, and only when it is asked for."""
+    """For one case. The CPU makes a further call only when it is asked for."""
 
     def __init__(self, case, expected):
         self._case, self._expected = case, expected
-        self._record = functools.cache(self._record)
+
+    @functools.cached_property
+    def _exact(self):
+        return self._record(widen=True)
 
     def _record(self, **options):
         try:
@@ -35,13 +38,15 @@ class Excuses:
             function = functools.partial(getattr(references, allowance.reference), self._case.function)
             exact = part(record(self._case.calling(function), "cpu", widen=True))
             return exact, [torch.zeros(())] * len(leaves(exact))
-        if (exact := self._record(widen=True)) is None:
+        if (exact := self._exact) is None:
             return None
-        calls = [(self._expected, exact)]
+        errors = distances(part(self._expected), part(exact))
+        # One neighbour at a time: all of a large sample's take gigabytes.
         for seed in range(NEIGHBOURS * allowance.neighbours):
-            calls.append((self._record(nudge=seed), self._record(nudge=seed, widen=True)))
-        each = [distances(part(narrow), part(wide)) for narrow, wide in calls if narrow and wide]
-        errors = [functools.reduce(torch.maximum, errors) for errors in zip(*each, strict=True)]
+            narrow, wide = self._record(nudge=seed), self._record(nudge=seed, widen=True)
+            if narrow and wide:
+                pairs = zip(errors, distances(part(narrow), part(wide)), strict=True)
+                errors = [torch.maximum(worst, error) for worst, error in pairs]
         if allowance.float64 == "tensor":
             errors = [error.max() if error.numel() else error for error in errors]
         return part(exact), errors

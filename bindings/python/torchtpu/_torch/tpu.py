@@ -158,6 +158,7 @@ __all__ = [
 
 # What is left of `torch.cuda.CUDAGraph` when a script's "cuda" is replaced by "tpu".
 CUDAGraph = TPUGraph
+
 OutOfMemoryError = _torch.OutOfMemoryError
 
 # PyTorch looks these two up by name: before it seeds the device, and before a checkpoint saves its random state.
